@@ -1,0 +1,1 @@
+"""Runs the model and returns outcomes as data. Knows nothing of pytest."""

@@ -1,0 +1,72 @@
+"""What running gave, as data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from ..errors import Fault, Where
+from ..model import Extract, Step
+from ..values.paths import Checked, Miss
+
+
+class Problem(NamedTuple):
+    """`check`: the answer was wrong. `error`: there was none. `fault`: the starmap is wrong, so no retry can help."""
+
+    kind: Literal["check", "error", "fault"]
+    where: Where
+    cause: str = ""
+    fix: str = ""
+    checked: Checked | None = None
+    unfound: tuple[Extract, Miss] | None = None
+
+    @classmethod
+    def of(cls, fault: Fault, where: Where) -> Problem:
+        return cls("fault", fault.where or where, fault.cause, fault.fix)
+
+
+@dataclass(slots=True, eq=False)
+class Outcome:
+    """One run of a step, or of an item of a batch."""
+
+    step: Step
+    role: str
+    result: dict[str, Any] | None = None
+    name: str = ""
+    checks: list[Checked] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    items: list[Outcome] = field(default_factory=list)
+    skipped: str = ""
+    variables: dict[str, Any] = field(default_factory=dict)  # those it used, kept only if it failed
+    attempt: int = 1
+
+    @property
+    def is_faulty(self) -> bool:
+        return any(problem.kind == "fault" for problem in self.problems)
+
+    def fail(self, fault: Fault) -> Outcome:
+        self.problems.append(Problem.of(fault, self.step.where))
+        return self
+
+
+class Note(NamedTuple):
+    """Something that did not run, which the report must say."""
+
+    kind: Literal["prose", "when", "cleanup"]
+    where: Where
+    text: str
+
+
+@dataclass
+class Journal:
+    """What happened during one pytest item. Outcomes are kept only when asked for, so responses can be freed."""
+
+    keeps_outcomes: bool = False
+    outcomes: list[Outcome] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    interrupted: list[Outcome] = field(default_factory=list)  # cleanup that failed after Ctrl-C or a timeout
+    running: Where | None = None
+
+    def record(self, outcome: Outcome) -> None:
+        if self.keeps_outcomes:
+            self.outcomes.append(outcome)

@@ -1,0 +1,94 @@
+"""One request, from preparing it to its verdict."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from ..errors import Fault
+from ..model import Extract, Step
+from ..protocols.base import Exchange, Protocol
+from ..protocols.net import perform
+from ..values import shapes
+from ..values.paths import Check
+from ..values.scope import Scope
+from . import verdict
+from .context import Context
+from .outcome import Outcome, Problem
+from .prepare import StepEnv, prepare
+
+During = Callable[[], Coroutine[Any, Any, list[Outcome]]]
+
+
+class Request:
+    """The three stages are apart because a batch and a single step put different things between them."""
+
+    def __init__(self, outcome: Outcome, scope: Scope, context: Context) -> None:
+        self.outcome = outcome
+        self.scope = scope
+        self.context = context
+        self.during_ran = False
+
+    async def prepare(self, step_env: StepEnv, users: tuple[Extract | Check, ...]) -> Protocol:
+        step: Step = self.outcome.step
+        assert step.request is not None
+        self.protocol, self.exchange = await prepare(step.request, step_env, self.scope, self.context)
+        self.outcome.result = {"ok": False, "kind": self.protocol.kind, "request": self.exchange.request}
+        verdict.verify_paths(users, shapes.of_batch(self.protocol.response), self.protocol.kind)
+        return self.protocol
+
+    async def send(self, during: During | None = None) -> None:
+        result, exchange = self.outcome.result, self.exchange
+        assert result is not None
+        if during and not self.protocol.streams:
+            raise Fault(f"`during` needs a stream (sse, ws or tcp), and this request is {self.protocol.kind}")
+        if self.context.dry:
+            result["ok"] = True
+            self.outcome.items += await during() if during else []
+            return
+        result["response"] = exchange.response
+        error = await (self._beside(exchange, during) if during else perform(self.protocol, exchange))
+        result["ok"] = not (error or exchange.refusal or self.outcome.items)
+        result["elapsed_ms"] = exchange.finished_ms
+        if error:
+            result["error"] = {"type": error.type, "message": error.message}
+
+    async def _beside(self, exchange: Exchange, during: During) -> Any:
+        """Send, and run `during` once the stream is open. If it fails, nothing is coming, so reading stops."""
+        reading = asyncio.create_task(perform(self.protocol, exchange))
+        started: list[asyncio.Task[None]] = []
+
+        async def run() -> None:
+            self.outcome.items += await during()
+            if self.outcome.items:
+                reading.cancel()
+
+        def start() -> asyncio.Task[None]:
+            started.append(asyncio.create_task(run()))
+            return started[0]
+
+        exchange.start_during = start
+        try:
+            await asyncio.wait([reading])
+            await asyncio.gather(*started)
+        finally:
+            for task in (reading, *started):
+                task.cancel()
+            await asyncio.gather(reading, *started, return_exceptions=True)
+        self.during_ran = bool(started)
+        return None if reading.cancelled() else reading.result()
+
+    def conclude(self, checks: tuple[Check, ...]) -> None:
+        outcome, exchange = self.outcome, self.exchange
+        if outcome.items:
+            first = outcome.items[0].problems[0]
+            outcome.problems[:] = [Problem(first.kind, outcome.step.where, "a step of `during` failed")]
+            return
+        verdict.check(outcome, checks, self.scope, self.context.dry)
+        broke_off = outcome.result is not None and "error" in outcome.result
+        verdict.demand_ok(outcome, exchange.refusal, () if broke_off else exchange.refused_in)
+        if outcome.step.during and not (self.context.dry or self.during_ran or outcome.problems):
+            outcome.problems.append(
+                Problem("error", outcome.step.where, "the stream never opened, so `during` did not run")
+            )

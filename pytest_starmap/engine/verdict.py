@@ -1,0 +1,112 @@
+"""Extracts from a result, checks it, and says whether it passes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from ..errors import Fault
+from ..model import Extract, Variable
+from ..values import shapes
+from ..values.data import Pending, json_dumps
+from ..values.paths import Check, Checked, Miss, evaluate, expected_of, rehearse, resolve
+from ..values.scope import Scope
+from ..values.templates import render
+from .outcome import Outcome, Problem
+
+Refusals = tuple[tuple[str, ...], ...]
+
+
+def verify_paths(users: Iterable[Extract | Check], shape: Any, kind: str) -> None:
+    for user in users:
+        try:
+            shapes.verify(user.path, shape, f"a {kind} result")
+        except Fault as fault:
+            raise fault.at(user.where) from None
+
+
+def extract(outcome: Outcome, extracts: Iterable[Extract], scope: Scope, dry: bool) -> dict[str, Any]:
+    """Bind each alias that is found, whatever else failed, so that cleanup gets its ids."""
+    assert outcome.result is not None
+    found = {}
+    for wanted in extracts:
+        try:
+            if dry:
+                rehearse(wanted.path, scope)
+                value = Pending(f"<{wanted.alias}>")
+            elif isinstance(at := resolve(wanted.path, outcome.result, scope), Miss):
+                outcome.problems.append(Problem("check", wanted.where, unfound=(wanted, at)))
+                continue
+            else:
+                value = at.value
+        except Fault as fault:
+            outcome.problems.append(Problem.of(fault, wanted.where))
+            continue
+        if scope.secrets.is_secret_path(wanted.path.keys):
+            scope.secrets.add(value)
+        scope.bind(wanted.alias, value)
+        found[wanted.alias] = value
+    outcome.result["extract"] = {**outcome.result.get("extract", {}), **found}
+    return found
+
+
+def assign(variables: Iterable[Variable], scope: Scope) -> None:
+    for variable in variables:
+        scope.bind(variable.name, render(variable.value, scope))
+
+
+def check(outcome: Outcome, checks: Iterable[Check], scope: Scope, dry: bool) -> None:
+    """Evaluate every check, so that the report shows all that fail."""
+    unfound = {problem.unfound[0].alias for problem in outcome.problems if problem.unfound}
+    for each in checks:
+        if not unfound.isdisjoint(each.uses):
+            continue  # the step has failed on the alias already; "undefined" would make it look like a typo
+        try:
+            if dry:
+                rehearse(each.path, scope)
+                expected_of(each, scope)
+                continue
+            outcome.checks.append(checked := evaluate(each, outcome.result, scope))
+        except Fault as fault:
+            outcome.problems.append(Problem.of(fault, each.where))
+            continue
+        if not checked.passed:
+            outcome.problems.append(Problem("check", each.where, checked=checked))
+
+
+def demand_ok(outcome: Outcome, refusal: str, refused_in: Refusals = ()) -> None:
+    """A result that is not `ok` fails, unless an assert expects just that."""
+    result = outcome.result
+    assert result is not None
+    if result["ok"] or any(checked.passed and _expects(checked, refused_in) for checked in outcome.checks):
+        return
+    if error := result.get("error"):
+        fix = f"if that is what you expect, assert `error.type == {error['type']}`"
+        # What the checks missed follows from this, and would only bury it.
+        kept = [problem for problem in outcome.problems if problem.kind == "fault" or _read_something(problem)]
+        outcome.problems[:] = [
+            Problem("error", outcome.step.where, f"{error['type']} error: {error['message']}", fix),
+            *kept,
+        ]
+    elif not any(problem.checked and _expects(problem.checked, refused_in) for problem in outcome.problems):
+        keys = refused_in[0] if refused_in else ()
+        if len(keys) == 1:
+            expectation = f"response.{keys[0]} == {json_dumps(result['response'].get(keys[0]))}"
+        else:
+            expectation = f"response.{'.'.join(keys)} not_empty" if keys else "ok == false"
+        fix = f"if that is what you expect, assert `{expectation}`"
+        outcome.problems.insert(0, Problem("check", outcome.step.where, refusal, fix))
+
+
+def _read_something(problem: Problem) -> bool:
+    return problem.checked is not None and problem.checked.miss is None
+
+
+def _expects(checked: Checked, refused_in: Refusals) -> bool:
+    path, op = checked.check.path, checked.check.op.name
+    for keys in refused_in:
+        # A refusal in the body, such as GraphQL's errors, is expected by any check that needs it to be there.
+        if len(keys) > 1 and path.keys[: len(keys) + 1] == ("response", *keys) and op != "not_exists":
+            return True
+    spots = (("ok",), ("error", "type"), *(("response", *keys) for keys in refused_in))
+    return op in ("eq", "in") and any(path.is_just(*keys) for keys in spots)

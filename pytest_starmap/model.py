@@ -1,0 +1,159 @@
+"""A parsed starmap. Everything carries the place where it was written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .errors import Source, Where
+from .values.ops import Op
+from .values.paths import Check, Path
+
+ACTIONS = ("request", "items", "security", "call", "use", "sleep")
+HOOKS = ("loop_prefix", "loop_suffix", "round_prefix", "round_suffix", "item_prefix", "item_suffix")
+
+
+class Extract(NamedTuple):
+    alias: str
+    path: Path
+    where: Where
+
+
+class Variable(NamedTuple):
+    name: str
+    value: Any
+    where: Where
+
+
+class Setting(NamedTuple):
+    """A value that may be a template, and so is checked when it is used."""
+
+    value: Any
+    where: Where
+
+
+class Fields(NamedTuple):
+    """A `request`, `env` or `security` mapping."""
+
+    data: dict[str, Any]
+    lines: Mapping[str, int]
+    where: Where
+
+    def place(self, name: str) -> Where:
+        return self.where.to(self.lines.get(name, self.where.line))
+
+
+class Poll(NamedTuple):
+    timeout: Setting
+    interval: Setting
+    abort: tuple[Check, ...]
+
+
+class Row(NamedTuple):
+    id: str
+    values: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Step:
+    """One action with all that belongs to it. Without an action it only sets variables."""
+
+    where: Where
+    action: str = ""
+    request: Fields | None = None
+    items: tuple[Step, ...] = ()
+    security: Fields | None = None
+    call: str = ""
+    use: str = ""
+    sleep: Setting | None = None
+    name: Any = None
+    kind: str | None = None
+    env: Fields | None = None
+    shared_env: Fields | None = None  # written above several actions, which may be of several protocols
+    variables: tuple[Variable, ...] = ()
+    later_variables: tuple[Variable, ...] = ()  # written between the action and its checks
+    extracts: tuple[Extract, ...] = ()
+    checks: tuple[Check, ...] = ()
+    arguments: Any = None
+    concurrency: Setting | None = None
+    fail_fast: Setting | None = None
+    when: Setting | None = None
+    poll: Poll | None = None
+    repeat_while: Check | None = None
+    max: Setting | None = None
+    during: tuple[Step, ...] = ()
+    foreach: Setting | None = None
+
+    @property
+    def is_batch(self) -> bool:
+        return self.action == "items" or self.foreach is not None
+
+    def all_checks(self) -> tuple[Check, ...]:
+        return (
+            self.checks + (self.poll.abort if self.poll else ()) + ((self.repeat_while,) if self.repeat_while else ())
+        )
+
+    def path_users(self) -> tuple[Extract | Check, ...]:
+        """Everything of this step that reads its result."""
+        return self.extracts + self.all_checks()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Script:
+    """A body, hook or rule. `prose` is set only when that is all there is."""
+
+    role: str
+    where: Where
+    steps: tuple[Step, ...] = ()
+    checks: tuple[Check, ...] = ()  # of a rule
+    prose: str = ""
+    text: str = ""  # of a rule, as written
+    sentences: tuple[Where, ...] = ()  # narrative requests that count as prose beside another action
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Task:
+    name: str
+    where: Where
+    body: Script
+    prefix: Script | None = None
+    suffix: Script | None = None
+    rule: Script | None = None
+    loop: int = 1
+    attempts: int | None = None
+    skip: str | None = None
+    xfail: str | None = None
+    marks: Mapping[str, Where] = field(default_factory=dict)
+    fixtures: Mapping[str, Where] = field(default_factory=dict)
+    needs: Mapping[str, Where] = field(default_factory=dict)
+    cases: tuple[Row, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Document:
+    source: Source
+    tasks: tuple[Task, ...] = ()
+    hooks: Mapping[str, Script] = field(default_factory=dict)
+    repeat: int = 1
+    attempts: int = 1
+    pattern: str | None = None
+    stop_on_fail: bool = False
+    chain: bool = False
+    env: Fields | None = None
+    template_vars: tuple[Variable, ...] = ()
+    marks: Mapping[str, Where] = field(default_factory=dict)
+    fixtures: Mapping[str, Where] = field(default_factory=dict)
+    notes: tuple[Where, ...] = ()  # nameless prose blocks after the first task
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """The names that exist, built in or from plugins. `shapes` gives each protocol's response fields."""
+
+    ops: Mapping[str, Op]
+    helpers: Mapping[str, Callable[..., Any]]
+    fields: Mapping[str, frozenset[str]]
+    shapes: Mapping[str, Mapping[str, Any]]
+    all_fields: frozenset[str]
+    any_response: Mapping[str, Any]

@@ -1,0 +1,46 @@
+"""Command-line options and ini keys."""
+
+from __future__ import annotations
+
+import argparse
+import re
+
+import pytest
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be a whole number from 1")
+    return int(text)
+
+
+def _regex(text: str) -> str:
+    try:
+        return re.compile(text).pattern
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"not a valid regular expression: {error}") from None
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("starmap", "starmaps (*.star.md)").addoption
+    for name, metavar, text in (
+        ("code", "SOURCE", "also run this file of any name, - (standard input), inline:TEXT or an http(s) URL"),
+        ("env", "KEY=VALUE", "set a value of the run's env; a.b=... nests"),
+        ("env-file", "FILE", "read the run's env from a YAML, JSON or dotenv file"),
+    ):
+        add(f"--starmap-{name}", action="append", default=[], metavar=metavar, help=f"{text} (repeatable)")
+    add("--starmap-repeat", type=_count, metavar="N", help="rounds of each file, in place of its cfg's")
+    add("--starmap-attempts", type=_count, metavar="N", help="most tries of a task, in place of its file's")
+    add("--starmap-pattern", type=_regex, metavar="REGEX", help="run only tasks whose name has a match")
+    add("--starmap-evidence", metavar="DIR", help="write one JSON file for each item, with all its steps")
+    for name, text in (
+        ("render", "print each final request, and send nothing"),
+        ("validate", "check every field and variable, and send nothing"),
+        ("strict", "make prose that is not executed an error"),
+        ("show-secrets", "turn masking off"),
+    ):
+        add(f"--starmap-{name}", action="store_true", help=text)
+    parser.addini("starmap_files", "globs of the files that are starmaps", "args", ["*.star.md"])
+    parser.addini("starmap_env_file", "env files, unless --starmap-env-file is given", "paths", [])
+    parser.addini("starmap_setup", "FILE::TASK to run once a process; its extracts and cookies hold everywhere")
+    parser.addini("starmap_secrets", "more names whose values are masked", "args", [])

@@ -1,0 +1,99 @@
+"""--starmap-code: starmaps that are not found by their file name."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import pytest
+
+from .. import limits
+from ..errors import describe
+from .entry import runtime_of
+
+
+class Sources:
+    """Standard input and URLs are read once, by the process that the user started."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        given = list(dict.fromkeys(config.getoption("starmap_code")))
+        files = [text for text in given if text != "-" and not re.match("(?i)inline:|https?://", text)]
+        self.paths = [Path(os.path.abspath(config.invocation_params.dir / name)) for name in files]
+        if sent := getattr(config, "workerinput", {}).get("starmap_code"):
+            self.alone, self.texts = sent
+        else:
+            for name, path in zip(files, self.paths, strict=True):
+                if not path.is_file():
+                    raise pytest.UsageError(
+                        f"--starmap-code {name}: no such file; for a starmap's own text, write inline:TEXT"
+                    )
+            self.alone = config.args_source != pytest.Config.ArgsSource.ARGS
+            others = [text for text in given if text not in files]
+            self.texts = [self._read(text, f"-{number}" * (len(others) > 1)) for number, text in enumerate(others, 1)]
+        config.pluginmanager.register(self, "starmap-sources")
+
+    def for_workers(self) -> Any:
+        return self.alone, self.texts
+
+    def _read(self, given: str, number: str) -> tuple[str, bytes, bool]:
+        """A name, the bytes, and whether they came from a URL."""
+        if given == "-":
+            return "<stdin>", self._standard_input(), False
+        if given[:7].lower() == "inline:":
+            return f"<inline{number}>", os.fsencode(given[7:]), False
+        # The name leaves out the URL's login and query, which may be secret.
+        name = re.sub(r"[^\w.-]", "_", urlsplit(given).path.rstrip("/").rpartition("/")[2])
+        return f"<url{number}>{name}", _download(given, name), True
+
+    def _standard_input(self) -> bytes:
+        capture: Any = self.config.pluginmanager.getplugin("capturemanager")
+        if capture:
+            capture.suspend_global_capture(in_=True)
+        return sys.stdin.buffer.read(limits.FILE_BYTES + 1)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        self.config.args = ([] if self.alone else self.config.args) + [str(path) for path in self.paths]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        report = yield
+        if isinstance(collector, pytest.Session):
+            report.result += [runtime_of(self.config).text_node(collector, *text) for text in self.texts]
+        return report
+
+
+def _download(url: str, name: str) -> bytes:
+    import time
+
+    import httpx
+
+    from ..protocols.urls import is_loopback
+
+    data, deadline = b"", time.monotonic() + 30
+    try:
+        with httpx.stream(
+            "GET",
+            url,
+            headers={"Accept-Encoding": "identity"},
+            follow_redirects=True,
+            timeout=30,
+            trust_env=not is_loopback(httpx.URL(url).host),
+        ) as response:
+            if not response.is_success:
+                raise pytest.UsageError(f"--starmap-code: the server answered {response.status_code} for {name}")
+            for chunk in response.iter_raw():
+                data += chunk
+                if time.monotonic() > deadline:
+                    raise httpx.ReadTimeout("it took more than 30 s")
+                if len(data) > limits.FILE_BYTES:
+                    break
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise pytest.UsageError(f"--starmap-code: can't download {name}: {describe(error)}") from None
+    return data

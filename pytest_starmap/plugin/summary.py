@@ -1,0 +1,43 @@
+"""What the terminal adds. It reads only reports, whose attributes xdist carries over from its workers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pytest
+
+_TITLES = {
+    "attempts": "passed only on a later attempt",
+    "needed": "run because a selected task needs it",
+    "when": "skipped by `when`",
+    "cleanup": "skipped in cleanup",
+    "prose": "not executed",
+}
+_LISTED = 10
+
+
+def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, tuple[str, dict[str, bool]]] | None:
+    word = report.__dict__.get("starmap_dry")
+    return (word.lower(), word[0], (word, {"cyan": True})) if word else None
+
+
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    reports = [
+        report for group in terminalreporter.stats.values() for report in group if hasattr(report, "starmap_notes")
+    ]
+    notes: dict[str, dict[str, None]] = {}
+    for report in reports:
+        for kind, text in report.starmap_notes:
+            if kind == "render":
+                terminalreporter.write_sep("_", report.nodeid, cyan=True)
+                terminalreporter.write_line(text)
+            else:
+                notes.setdefault(kind, {})[text] = None
+    if notes:
+        terminalreporter.write_sep("=", "starmap summary")
+    for kind, title in _TITLES.items():
+        if lines := list(notes.get(kind, ())):
+            shown = lines if config.getoption("verbose") > 0 else lines[:_LISTED]
+            terminalreporter.write_line(f"{len(lines)} {title}:", yellow=True)
+            for line in shown + [f"... and {len(lines) - len(shown)} more (-v lists them)"] * (len(lines) > len(shown)):
+                terminalreporter.write_line(f"  {line}")

@@ -1,0 +1,1 @@
+"""The nine protocols, and what a plugin needs to add one."""

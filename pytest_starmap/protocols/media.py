@@ -1,0 +1,108 @@
+"""Describes the files in a response, and saves them when asked."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import mimetypes
+import re
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import unquote_to_bytes
+
+from ..errors import Fault
+from ..values.data import MISSING, child, from_base64
+from .base import BrokeOff, Exchange
+
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\ud800-\udfff]')
+_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
+
+
+def prepare(exchange: Exchange) -> None:
+    request = exchange.request
+    if "media_index" in request and "media_path" not in request:
+        raise exchange.fault("media_index", "`media_index` picks among what `media_path` finds, and there is none")
+    if request.get("save_response") and "save_dir" in request:
+        exchange.place("save_dir").source.local("`save_dir`")
+
+
+def mime_type(headers: dict[str, str]) -> str:
+    return dict.get(headers, "content-type", "").partition(";")[0].strip().lower()
+
+
+def kind_of(mime_type: str) -> str:
+    family = mime_type.partition("/")[0]
+    return family if family in ("image", "audio", "video") else "pdf" if mime_type == "application/pdf" else "file"
+
+
+def filename(headers: dict[str, str], url_path: str) -> str:
+    from email.policy import default
+
+    disposition = default.header_factory("Content-Disposition", headers.get("content-disposition", "inline"))
+    return str(disposition.params.get("filename") or PurePosixPath(url_path).name)
+
+
+def entry(exchange: Exchange, data: bytes, mime_type: str, name: str) -> dict[str, Any]:
+    mime_type = mime_type or "application/octet-stream"
+    name = name or "response" + (mimetypes.guess_extension(mime_type) or "")
+    return {
+        "kind": kind_of(mime_type),
+        "mime_type": mime_type,
+        "filename": name,
+        "size": len(data),
+        "sha256": hashlib.sha256(data).hexdigest(),
+        "path": str(_save(exchange, data, name)) if exchange.request.get("save_response") else None,
+    }
+
+
+def _save(exchange: Exchange, data: bytes, name: str) -> Path:
+    """The server chose the name, so only its last part is used, and only to make a new file."""
+    name = _UNSAFE.sub("_", re.split(r"[/\\]", name)[-1]).strip(". ") or "response"
+    safe = PurePosixPath(f"_{name}" if _DEVICE.fullmatch(name) else name)
+    if "save_dir" in exchange.request:
+        folder = exchange.path("save_dir", exchange.request["save_dir"])
+    else:
+        assert exchange.shared.temporary_folder is not None
+        folder = exchange.shared.temporary_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count():
+            path = folder / f"{safe.stem[:50]}{f'-{number}' if number else ''}{safe.suffix[:10]}"
+            try:
+                with path.open("xb") as file:
+                    file.write(data)
+                break
+            except FileExistsError:
+                continue
+    except OSError as error:
+        raise exchange.fault("save_dir", f"can't save the response in {folder}: {error.strerror}") from None
+    return path
+
+
+def links(exchange: Exchange, documents: list[Any]) -> list[str]:
+    """The URLs at `media_path`. Finding none makes the result not `ok`."""
+    path, found = exchange.request["media_path"], documents
+    for key in re.findall(r"[^.\[\]]+", path):
+        if key == "*":
+            found = [element for value in found if isinstance(value, list) for element in value]
+        else:
+            found = [inner for value in found if (inner := child(value, key)) is not MISSING]
+    flat = [element for value in found for element in (value if isinstance(value, list) else [value])]
+    urls = [value for value in flat if isinstance(value, str) and value]
+    if "media_index" in exchange.request:
+        urls = urls[exchange.request["media_index"] :][:1]
+    if not urls:
+        exchange.refuse(f"there is no URL or data URI at `media_path` ({path})")
+    return urls
+
+
+def from_data_uri(exchange: Exchange, uri: str) -> dict[str, Any]:
+    head, comma, body = uri.removeprefix("data:").partition(",")
+    try:
+        if comma:
+            data = from_base64(unquote_to_bytes(body)) if head.endswith(";base64") else unquote_to_bytes(body)
+            return entry(exchange, data, head.partition(";")[0].lower() or "text/plain", "")
+    except Fault as fault:
+        if fault.where:
+            raise
+    raise BrokeOff("protocol", "the data URI at `media_path` is malformed")

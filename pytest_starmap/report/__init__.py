@@ -1,0 +1,1 @@
+"""Outcomes to text. Everything here is masked before it is cut or escaped."""

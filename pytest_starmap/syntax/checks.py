@@ -1,0 +1,214 @@
+"""Paths, one-line checks and asserts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import Fault, Where, suggest
+from ..model import Vocabulary
+from ..values.data import MISSING, a_type
+from ..values.ops import SYMBOLS, Op
+from ..values.paths import Check, Part, Path
+from ..values.shapes import ROOTS
+from ..values.suffixes import SUFFIXES
+from ..values.templates import NO_NAMES, Template, names_in, template_end
+from .literals import load_literal, string
+from .located import NUMBER, check_size, compiled, number
+
+_QUOTED = r""""(?:[^"\\]|\\.)*+"|'[^']*'"""
+_KEY = re.compile(r"(?:[^\s.\[\]|=!<>{}\"'()]|\{\{.*?\}\})+")
+_INDEX = re.compile(rf"\[\s*(?:({_QUOTED})|(-?\d+|\*|\{{\{{.*?\}}\}}))\s*\]")
+_SUFFIX = re.compile(rf"\s*\|\s*(\w*)(?::(?:({_QUOTED})|((?:\{{\{{.*?\}}\}}|[^\s|])*)))?")
+_BRACKETS = re.compile(rf"{_QUOTED}|\\.|[\[\]]")
+_OPERATOR = re.compile(r"\s*([=!<>~]+)\s*|\s+(\w+)(?:\s+|$)")
+_OTHER_SPELLINGS = {
+    "=": "==",
+    "===": "==",
+    "!==": "!=",
+    "<>": "!=",
+    "=>": ">=",
+    "=<": "<=",
+    "~=": "regex",
+    "=~": "regex",
+}
+_OTHER_SPELLINGS |= {"equals": "==", "is": "==", "should": "==", "must": "==", "matches": "regex", "has": "contains"}
+_CONSTANTS = {"true": True, "false": False, "null": None}
+_FORM = "write PATH OP VALUE, as in `response.status == 200`"
+
+
+def _unquoted(token: str) -> Any:
+    return token[1:-1] if token[0] == "'" else string(token)
+
+
+def _path_at(text: str, where: Where, vocabulary: Vocabulary, depth: int) -> Path:
+    """The path at the start of the text."""
+    check_size(depth, 0)
+    parts: list[Part] = []
+    at = int(text.startswith("@"))  # in a filter, the element itself
+    while at < len(text):
+        if (at == 0 or text[at] == ".") and (match := _KEY.match(text, at + bool(at))):
+            parts.append(_key(match[0], at, where))
+        elif match := _INDEX.match(text, at):
+            quoted = match[1] and Part("key", at, compiled(_unquoted(match[1]), where))
+            parts.append(quoted or _key(match[2], at, where))
+        elif text.startswith("[?", at):
+            end = _filter_end(text, at)
+            parts.append(Part("filter", at, _line(text[at + 2 : end].strip(), where, vocabulary, depth + 1)))
+            at = end + 1
+            continue
+        elif at and (match := _SUFFIX.match(text, at)):
+            parts += _suffix(match, where, vocabulary, depth)
+        elif text[at] in " \t\xa0\u3000=!<>" and at:
+            break
+        else:
+            fix = 'keys are joined by dots, and an odd one is quoted: response.body_json["odd.key"]'
+            raise Fault(f"the path can't go on with `{text[at]}`" + f" after `{text[:at]}`" * bool(at), fix)
+        at = match.end()
+    if not at:
+        raise Fault("the path is empty", "write one such as response.body_json.id")
+    keys = tuple(part.argument for part in parts if part.kind == "key" and isinstance(part.argument, str))
+    uses = NO_NAMES.union(*(getattr(part.argument, "uses", NO_NAMES) for part in parts))
+    return Path(text[:at], tuple(parts), keys, uses)
+
+
+def _key(text: str, at: int, where: Where) -> Part:
+    return Part("star", at) if text == "*" else Part("key", at, compiled(text, where))
+
+
+def _filter_end(text: str, start: int) -> int:
+    depth = 0
+    for token in _BRACKETS.finditer(text, start):
+        depth += {"[": 1, "]": -1}.get(token[0], 0)
+        if depth == 0:
+            return token.start()
+    raise Fault("the filter's `[?` is never closed", "write it as [?event == done]")
+
+
+def _suffix(match: re.Match[str], where: Where, vocabulary: Vocabulary, depth: int) -> list[Part]:
+    name, at = match[1], match.start()
+    argument = _unquoted(match[2]) if match[2] else match[3]
+    if name == "pick":
+        return [part._replace(start=at) for part in _whole_path(argument or "", where, vocabulary, depth + 1).parts]
+    if name not in SUFFIXES:
+        fix = suggest(name, ["pick", *SUFFIXES], "quote an argument that holds `|`, or use one of")
+        raise Fault(f"unknown suffix `|{name}`", fix)
+    suffix = SUFFIXES[name]
+    if argument is None:
+        if suffix.argument and not suffix.optional:
+            raise Fault(f"`|{name}` needs an argument", f"write |{name}:ARGUMENT")
+    elif suffix.argument is None:
+        raise Fault(f"`|{name}` takes no argument")
+    else:
+        argument = Template(argument, where) if "{{" in argument else suffix.argument(argument)
+    return [Part("suffix", at, argument, name)]
+
+
+def _whole_path(text: str, where: Where, vocabulary: Vocabulary, depth: int) -> Path:
+    path = _path_at(text.strip(), where, vocabulary, depth)
+    if path.text != text.strip():
+        fix = 'a path has no operator, and a key with spaces is quoted: response.body_json["first name"]'
+        raise Fault(f"more text follows the path `{path.text}`", fix)
+    return path
+
+
+def _value(text: str, op: Op, where: Where) -> tuple[Any, bool]:
+    """The value of a one-line check, and whether it is a bare word."""
+    if text in _CONSTANTS:
+        return _CONSTANTS[text], False
+    if digits := NUMBER.fullmatch(text):
+        return number(digits), False
+    if re.fullmatch(r"'[^']*'", text):
+        return text[1:-1], False
+    if text.startswith("{{") and template_end(text, 0) == len(text):
+        return text, False
+    words = re.sub(r"\{\{.*?\}\}", "_", text).split()
+    if text[0] in "\"'" or (text[0] in "[{" and not text.startswith("{{") and op.name != "regex"):
+        try:
+            return load_literal(text, where), False
+        except Fault as fault:
+            raise Fault(f"the value is not JSON: {fault.cause}", fault.fix) from None
+    if text[0] in "“”‘’「":
+        raise Fault("the value is in typographic quotes", 'use plain ones: "text"')
+    if len(words) > 1:
+        raise Fault("the value is several bare words", f'put it in quotes: "{text}"; a line holds one check')
+    if text.lower() in ("true", "false", "null", "none") and text != "none":
+        spelling = text.lower().replace("none", "null")
+        raise Fault(f"`{text}` is not JSON", f'write {spelling}, or "{text}" for the text')
+    if "." in text and text.partition(".")[0] in ROOTS:
+        fix = f'extract it under an alias and write {{{{ alias }}}}, or write "{text}" for the text'
+        raise Fault(f"the value `{text}` is a path, but a bare word is text", fix)
+    return text, "{{" not in text
+
+
+def _op(name: Any, ops: Mapping[str, Op]) -> Op:
+    if isinstance(name, str) and (op := ops.get(SYMBOLS.get(name, name))):
+        return op
+    other = _OTHER_SPELLINGS.get(str(name))
+    raise Fault(f"unknown op `{name}`", f"did you mean `{other}`?" if other else suggest(str(name), ops))
+
+
+def _check(path: Path, op: Op, value: Any, where: Where, each: bool = False, word: bool = False) -> Check:
+    if op.accepts is None:
+        if value is not MISSING and value is not None and value is not True:
+            raise Fault(f"`{op.name}` takes no value", "remove it; for the opposite, there is another op")
+        value = None
+    elif value is MISSING:
+        raise Fault(f"`{op.name}` needs a value", "add one; to compare with null, write null")
+    elif not names_in(value := compiled(value, where)) and not isinstance(value, Template):
+        op.accepts(value, where.source)
+    return Check(path, op, value, where, path.uses | names_in(value), each, word)
+
+
+def _line(text: str, where: Where, vocabulary: Vocabulary, depth: int = 0) -> Check:
+    path = _path_at(text, where, vocabulary, depth)
+    if not (match := _OPERATOR.match(text, len(path.text))):
+        raise Fault(f"the check has no operator after `{path.text}`", _FORM)
+    op, rest = _op(match[1] or match[2], vocabulary.ops), text[match.end() :]
+    value, word = _value(rest, op, where) if rest else (MISSING, False)
+    return _check(path, op, value, where, word=word)
+
+
+class Checks:
+    """Reads paths and checks. Suites repeat the same few, so those without templates are parsed once a file."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self._paths: dict[str, Path] = {}
+        self._lines: dict[str, Check] = {}
+
+    def path(self, text: Any, where: Where) -> Path:
+        if not isinstance(text, str):
+            raise Fault(f"a path is text, not {a_type(text)}", "write one such as response.body_json.id")
+        if (path := self._paths.get(text)) is None:
+            path = _whole_path(text, where, self.vocabulary, 0)
+            if "{{" not in text and "[?" not in text:
+                self._paths[text] = path
+        return path
+
+    def line(self, text: str, where: Where) -> Check:
+        if (seen := self._lines.get(text)) is not None:
+            return Check(seen.path, seen.op, seen.value, where, seen.uses, False, seen.word)
+        check = _line(text.strip(), where, self.vocabulary)
+        if "{{" not in text and "[?" not in text:
+            self._lines[text] = check
+        return check
+
+    def check(self, data: Any, where: Where) -> Check:
+        if isinstance(data, str):
+            return self.line(data, where)
+        if not isinstance(data, dict):
+            raise Fault(f"an assert can't be {a_type(data)}", f"{_FORM}, or {{path: ..., op: ..., value: ...}}")
+        known = ("path", "op", "value", "each")
+        for key in map(str, data):
+            if key.partition(".")[0] in ROOTS and key not in known:
+                raise Fault("YAML read this check as a mapping", f"put a check that holds `: ` in quotes; {_FORM}")
+            if key not in known:
+                raise Fault(f"an assert has no key `{key}`", suggest(key, known))
+        if "path" not in data:
+            raise Fault("the assert has no `path`")
+        if not isinstance(each := data.get("each", False), bool):
+            raise Fault(f"`each` must be true or false, not {a_type(each)}")
+        op = _op(data.get("op", "eq"), self.vocabulary.ops)
+        return _check(self.path(data["path"], where), op, data.get("value", MISSING), where, each)

@@ -1,0 +1,1 @@
+"""Values and what is done with them: templates, paths, comparisons, masking."""

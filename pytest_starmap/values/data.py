@@ -1,0 +1,276 @@
+"""JSON-like values: their types, their equality and their spelling as text."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import enum
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NoReturn
+
+from ..errors import Fault
+
+
+class _Missing(enum.Enum):
+    MISSING = "missing"
+
+
+MISSING: Any = _Missing.MISSING
+
+
+class Pending(str):
+    """In a dry run, a value that only a real run can know, such as `<token>`."""
+
+
+class Written(float):
+    """A number that keeps its spelling, so that `1.10` goes into a header or a password as it was typed."""
+
+    text: str
+
+
+class Lazy(dict[str, Any]):
+    """An object with fields that are computed on first use. A maker may answer MISSING."""
+
+    __slots__ = ("makers", "raw")
+
+    def __init__(
+        self, ready: Mapping[str, Any] | None = None, makers: Mapping[str, Callable[[Lazy], Any]] | None = None
+    ) -> None:
+        dict.__init__(self, ready or ())
+        self.makers = makers or {}
+        self.raw: Any = b""
+
+    def __missing__(self, key: str) -> Any:
+        if (value := self.get(key, MISSING)) is MISSING:
+            raise KeyError(key)
+        return value
+
+    def get(self, key: str, default: Any = None) -> Any:
+        value = dict.get(self, key, MISSING)
+        if value is MISSING:
+            if key not in self.makers or (value := self.makers[key](self)) is MISSING:
+                return default
+            self[key] = value
+        return value
+
+    def __contains__(self, key: Any) -> bool:
+        return self.get(key, MISSING) is not MISSING
+
+    def _whole(self) -> dict[str, Any]:
+        for key in self.makers:
+            self.get(key)
+        return dict(dict.items(self))
+
+    def keys(self) -> Any:
+        return self._whole().keys()
+
+    def items(self) -> Any:
+        return self._whole().items()
+
+    def values(self) -> Any:
+        return self._whole().values()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._whole())
+
+    def __len__(self) -> int:
+        return len(self._whole())
+
+    def __eq__(self, other: object) -> bool:
+        return self._whole() == other
+
+    def __ne__(self, other: object) -> bool:
+        return self._whole() != other
+
+    def __repr__(self) -> str:
+        return repr(self._whole())
+
+
+class Headers(dict[str, Any]):
+    """Names match in any letter case, and keep the case they came with."""
+
+    __slots__ = ()
+
+    @classmethod
+    def joined(cls, pairs: Iterable[tuple[str, str]]) -> Headers:
+        """Received headers: lower-case names, and repeated ones joined as HTTP defines."""
+        found: dict[str, str] = {}
+        for name, value in pairs:
+            name = name.lower()
+            found[name] = f"{found[name]}, {value}" if name in found else value
+        return cls(found)
+
+    def under(self, others: Mapping[Any, Any]) -> Headers:
+        """These headers, with the others in place of those of the same name."""
+        replaced = {str(name).lower() for name in others}
+        return Headers({**{name: value for name, value in self.items() if str(name).lower() not in replaced}, **others})
+
+    def spelling(self, name: str) -> str:
+        if dict.__contains__(self, name):
+            return name
+        lowered = name.lower()
+        for key in self:
+            if key.lower() == lowered:
+                return key
+        return name
+
+    def __getitem__(self, name: str) -> Any:
+        return dict.__getitem__(self, self.spelling(name))
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        dict.__setitem__(self, self.spelling(name), value)
+
+    def __delitem__(self, name: str) -> None:
+        dict.__delitem__(self, self.spelling(name))
+
+    def __contains__(self, name: Any) -> bool:
+        return dict.__contains__(self, self.spelling(str(name)))
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return dict.get(self, self.spelling(name), default)
+
+    def pop(self, name: str, *default: Any) -> Any:
+        return dict.pop(self, self.spelling(name), *default)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def is_empty(value: Any) -> bool:
+    return value is None or (isinstance(value, str | bytes | list | dict) and len(value) == 0)
+
+
+def is_pending(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(is_pending, value.values()))
+    if isinstance(value, list):
+        return any(map(is_pending, value))
+    return isinstance(value, Pending)
+
+
+def type_name(value: Any) -> str:
+    if value is None:
+        return "null"
+    for kind, name in ((bool, "boolean"), (int | float, "number"), (str, "string"), (list, "array"), (dict, "object")):
+        if isinstance(value, kind):
+            return name
+    return type(value).__name__
+
+
+def a_type(value: Any) -> str:
+    """The type with its article, for sentences."""
+    name = type_name(value)
+    return name if name in ("null", "bytes") else f"an {name}" if name[0] in "aeiou" else f"a {name}"
+
+
+def equal(left: Any, right: Any) -> bool:
+    """Equality as JSON: 1 equals 1.0, but never true."""
+    if isinstance(left, str):
+        return bool(left == right)
+    if isinstance(left, dict):
+        return (
+            isinstance(right, dict)
+            and len(left) == len(right)
+            and all(equal(left.get(key, MISSING), value) for key, value in right.items())
+        )
+    if isinstance(left, list):
+        return isinstance(right, list) and len(left) == len(right) and all(map(equal, left, right))
+    return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
+
+
+def _not_json(value: Any) -> NoReturn:
+    fix = "wrap it in b64encode() or hex_encode()" if isinstance(value, bytes) else "turn it into text or a number"
+    raise Fault(f"{a_type(value)} can't be written as JSON or text", fix)
+
+
+def json_dumps(v: Any, ensure_ascii: bool = False, sort_keys: bool = False) -> str:
+    try:
+        return json.dumps(
+            v, ensure_ascii=ensure_ascii, sort_keys=sort_keys, separators=(",", ":"), allow_nan=False, default=_not_json
+        )
+    except (ValueError, TypeError) as error:
+        raise Fault(f"the value can't be written as JSON: {error}") from None
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(name)
+
+
+_decode = json.JSONDecoder(parse_constant=_refuse_constant).decode
+
+
+def try_json(text: str) -> Any:
+    """The parsed text, or MISSING."""
+    try:
+        return _decode(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        return MISSING
+
+
+def as_text(value: Any) -> str:
+    """Text stays as it is; other values are written as JSON."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Written):
+        return value.text
+    if value is None or isinstance(value, int | float | list | dict | bytes):
+        return json_dumps(value)
+    # Fixtures give paths, UUIDs and dates.
+    return str(value)
+
+
+def as_bytes(value: Any, encoding: str = "utf-8") -> bytes:
+    try:
+        return value if isinstance(value, bytes) else as_text(value).encode(encoding)
+    except UnicodeError:
+        raise Fault(f"the text has a character that {encoding} can't hold") from None
+
+
+def to_base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def from_base64(text: Any) -> bytes:
+    """Either alphabet, with or without padding and line breaks."""
+    compact = b"".join(as_bytes(text).split()).rstrip(b"=")
+    try:
+        return base64.b64decode(compact + b"=" * (-len(compact) % 4), altchars=b"-_", validate=True)
+    except binascii.Error:
+        raise Fault("the value is not Base64") from None
+
+
+def from_hex(text: Any) -> bytes:
+    try:
+        return bytes.fromhex(as_bytes(text).decode())
+    except ValueError:
+        raise Fault("the value is not hexadecimal", "write two digits a byte, such as '0a ff'") from None
+
+
+def merge(under: Any, over: Any) -> Any:
+    """Objects merge at every depth; anything else is replaced."""
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    merged = dict(under)
+    for key, value in over.items():
+        merged[key] = merge(under.get(key), value)
+    return merged
+
+
+_ENDS = {"first": 0, "last": -1}
+
+
+def list_index(key: str) -> int | None:
+    """The position that a path's key means in a list, if it means one."""
+    digits = key.removeprefix("-")
+    return int(key) if digits.isascii() and digits.isdigit() and len(digits) < 19 else _ENDS.get(key)
+
+
+def child(value: Any, key: str) -> Any:
+    """One step along a path, or MISSING."""
+    if isinstance(value, dict):
+        return value.get(key, MISSING)
+    if isinstance(value, list) and (index := list_index(key)) is not None and -len(value) <= index < len(value):
+        return value[index]
+    return MISSING
