@@ -35,7 +35,14 @@ class PostOffice:
         def check(server, session, envelope, mechanism, given):
             return AuthResult(success=(given.login, given.password) == self.credentials, handled=False)
 
-        return SMTP(self, hostname="demo", tls_context=self.tls_context, authenticator=check, auth_require_tls=False, enable_SMTPUTF8=True)
+        return SMTP(
+            self,
+            hostname="demo",
+            tls_context=self.tls_context,
+            authenticator=check,
+            auth_require_tls=False,
+            enable_SMTPUTF8=True,
+        )
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if not address.endswith("@example.com"):

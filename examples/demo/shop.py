@@ -26,7 +26,9 @@ class Shop:
     def __init__(self, user, password, post_office):
         self.login = {"username": user, "password": password}
         self.post_office = post_office
-        self.products = {id: {"id": id, "name": name, "price": price} for id, (name, price) in enumerate(CATALOG.items(), 1)}
+        self.products = {
+            id: {"id": id, "name": name, "price": price} for id, (name, price) in enumerate(CATALOG.items(), 1)
+        }
         self.ids = itertools.count(100)
         self.tokens, self.orders, self.signups, self.listeners = set(), {}, {}, set()
 
@@ -43,7 +45,11 @@ class Shop:
         return web.json_response({"ok": True, "data": {"token": token}})
 
     async def profile(self, request):
-        return web.json_response({"name": "Ada", "roles": ["buyer"]}) if self.signed_in(request) else refuse(401, "sign in")
+        return (
+            web.json_response({"name": "Ada", "roles": ["buyer"]})
+            if self.signed_in(request)
+            else refuse(401, "sign in")
+        )
 
     async def list_products(self, request):
         start = int(request.query.get("after", 0))
@@ -58,7 +64,11 @@ class Shop:
         if not self.signed_in(request):
             return refuse(401, "sign in")
         given = await request.json()
-        if given.get("product") not in self.products or not isinstance(given.get("quantity"), int) or given["quantity"] < 1:
+        if (
+            given.get("product") not in self.products
+            or not isinstance(given.get("quantity"), int)
+            or given["quantity"] < 1
+        ):
             return refuse(422, "give a product and a quantity from 1")
         order = self.priced({"id": next(self.ids), **given})
         for listener in list(self.listeners):
@@ -91,7 +101,9 @@ class Shop:
         link = request.url.with_path("/api/verify").with_query(code=code)
         mail = f"From: shop@example.com\r\nTo: {address}\r\nSubject: Confirm your address\r\n\r\nOpen {link} to finish.\r\n"
         # Mail takes a moment, as it does in life.
-        asyncio.get_running_loop().call_later(0.1, lambda: asyncio.ensure_future(self.post_office.deliver(mail.encode())))
+        asyncio.get_running_loop().call_later(
+            0.1, lambda: asyncio.ensure_future(self.post_office.deliver(mail.encode()))
+        )
         return web.json_response({"status": "pending"}, status=202)
 
     async def verify(self, request):
@@ -100,7 +112,13 @@ class Shop:
 
     async def query(self, request):
         given, root = await request.json(), {"product": lambda info, id: self.products.get(id)}
-        result = await graphql.graphql(SCHEMA, given["query"], root, variable_values=given.get("variables"), operation_name=given.get("operationName"))
+        result = await graphql.graphql(
+            SCHEMA,
+            given["query"],
+            root,
+            variable_values=given.get("variables"),
+            operation_name=given.get("operationName"),
+        )
         return web.json_response(result.formatted)
 
     async def chat(self, request):

@@ -72,6 +72,9 @@ def check(outcome: Outcome, checks: Iterable[Check], scope: Scope, dry: bool) ->
             continue
         if not checked.passed:
             outcome.problems.append(Problem("check", each.where, checked=checked))
+    if unfound:
+        # An alias is mostly missing because of what an assert found, so that comes first.
+        outcome.problems.sort(key=lambda problem: problem.unfound is not None)
 
 
 def demand_ok(outcome: Outcome, refusal: str, refused_in: Refusals = ()) -> None:

@@ -49,7 +49,8 @@ def request_lines(request: dict[str, Any], display: Display) -> list[str]:
         return list(_fields(request, ("url",), display))
     lines = [display.text(f"{request.get('method', 'GET')} {request['url']}"), *_headers(request["headers"], display)]
     shown = [name for name in ("json", "body", "body_text") if name in request and not isinstance(request[name], bytes)]
-    lines += _fields(request, (*_FOLDED, *shown), display)
+    unused = () if str(request["url"]).startswith(("https", "wss")) else ("verify", "cert")
+    lines += _fields(request, (*_FOLDED, *shown, *unused), display)
     for name in shown:
         body = display.json(request[name], size=_BODY) if name == "json" else display.text(request[name], _BODY)
         lines += ["", *body.split("\n")]

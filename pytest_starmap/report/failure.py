@@ -176,7 +176,7 @@ class Reporter:
             return [f"  from character {at:,}:", *self._diff(*(side[at : at + 60] for side in sides))]
         if sides[0] == sides[1] or len(json.dumps(sides)) > 2 * _DIFFABLE:
             return []
-        lines = [line for line in self.diff(*sides)[1:] if line.strip()]
+        lines = [line for line in self.diff(*sides)[1:] if line.strip() and not line.startswith(("Omitting", "Use -v"))]
         most = 20 * self.display.scale
         return [f"  {printable(cut(line, 300))}" for line in lines[:most]] + ["  ..."] * (len(lines) > most)
 
