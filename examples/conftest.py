@@ -1,6 +1,5 @@
-import pytest
-
 import demo
+import pytest
 
 
 @pytest.fixture(scope="session")

@@ -8,11 +8,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .errors import Fault
     from .plugin.api import Starmap
-    from .plugin.failures import StarmapWarning
+    from .plugin.failures import StarmapError, StarmapWarning
     from .protocols.base import BrokeOff, Exchange, Field, Protocol
 
-__all__ = ["BrokeOff", "Exchange", "Fault", "Field", "Protocol", "Starmap", "StarmapWarning"]
-_HOMES = {"Fault": "errors", "Starmap": "plugin.api", "StarmapWarning": "plugin.failures"}
+__all__ = ["BrokeOff", "Exchange", "Fault", "Field", "Protocol", "Starmap", "StarmapError", "StarmapWarning"]
+_HOMES = {
+    "Fault": "errors",
+    "Starmap": "plugin.api",
+    "StarmapError": "plugin.failures",
+    "StarmapWarning": "plugin.failures",
+}
 
 
 def __getattr__(name: str) -> Any:

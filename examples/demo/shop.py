@@ -99,7 +99,8 @@ class Shop:
         address, code = (await request.json())["email"], secrets.token_hex(8)
         self.signups[code] = address
         link = request.url.with_path("/api/verify").with_query(code=code)
-        mail = f"From: shop@example.com\r\nTo: {address}\r\nSubject: Confirm your address\r\n\r\nOpen {link} to finish.\r\n"
+        head = f"From: shop@example.com\r\nTo: {address}\r\nSubject: Confirm your address"
+        mail = f"{head}\r\n\r\nOpen {link} to finish.\r\n"
         # Mail takes a moment, as it does in life.
         asyncio.get_running_loop().call_later(
             0.1, lambda: asyncio.ensure_future(self.post_office.deliver(mail.encode()))

@@ -37,15 +37,23 @@ async def _security(outcome: Outcome, result: dict[str, Any], scope: Scope, cont
     from ..values.security import Rejected, operation_for
 
     assert outcome.step.security is not None
-    fields = {name: value for name, value in render(outcome.step.security.data, scope).items() if value is not None}
+    given = render(outcome.step.security.data, scope)
+    fields = {name: value for name, value in given.items() if value is not None}
     scope.secrets.learn(fields)
     scope.secrets.add(fields.get("key"))
-    output = fields.get("output")
+    for name in ("audience", "issuer"):
+        if name in given.keys() - fields.keys():
+            raise Fault(f"`{name}` is null, so it would not be checked", "give it a value, or remove it")
+    output, unknown = fields.get("output"), {name for name, value in fields.items() if is_pending(value)}
     try:
-        pending = Pending(f"<{output or 'value'}>") if is_pending(fields) else None
-        result["value"] = pending or operation_for(fields.get("kind"), fields).run(fields)
+        # A dry run tries the placeholder as input, which shows a bad key or mode.
+        if unknown <= {"input_value", "token", "signature"}:
+            result["value"] = operation_for(fields.get("kind"), fields).run(fields)
     except Rejected as rejected:
-        return str(rejected)
+        if not unknown:
+            return str(rejected)
+    if unknown:
+        result["value"] = Pending(f"<{output or 'value'}>")
     if output:
         scope.bind(output, result["value"])
         context.export({output: result["value"]})

@@ -19,6 +19,7 @@ from .outcome import Outcome, Problem
 from .prepare import StepEnv
 from .requests import Request
 
+_TALLYING = ("eq", "ne", "gt", "ge", "lt", "le", "in")
 U = TypeVar("U", Extract, Check)
 
 
@@ -43,7 +44,9 @@ class Batch:
         self.scope = scope
         self.context = context
         self.concurrency = settings.value_of("concurrency", step.concurrency, 1, scope)
-        self.fail_fast = settings.value_of("fail_fast", step.fail_fast, True, scope) and not context.dry
+        self.fail_fast = (
+            settings.value_of("fail_fast", step.fail_fast, context.meant is None, scope) and not context.dry
+        )
         self.whole_extracts, self.each_extracts = split(step.extracts)
         self.whole_checks, self.each_checks = split(step.checks)
         self.kind = step.kind
@@ -57,7 +60,7 @@ class Batch:
             self.members = [(each, {"item": value}) for value in values]
             scope.secrets.learn(values)
         else:
-            self.members = [(item, {}) for item in step.items]
+            self.members = [(item, {}) for item in step.items if not context.lacks_an_id(item)]
         outcome.items = [Outcome(item, outcome.role, skipped="not started") for item, _ in self.members]
 
     async def run(self) -> None:
@@ -169,9 +172,11 @@ class Batch:
         summary = outcome.result["summary"]
         tallies = (("summary", "fail"), ("summary", "pass"))
         allowed = any(
-            checked.passed and checked.check.path.is_just(*keys) for checked in outcome.checks for keys in tallies
+            checked.passed and checked.check.op.name in _TALLYING and checked.check.path.is_just(*keys)
+            for checked in outcome.checks
+            for keys in tallies
         )
-        if not outcome.items:
+        if not outcome.items and not self.step.items:
             outcome.problems.insert(0, Problem("check", self.step.where, "the batch is empty, so nothing was checked"))
         elif summary["skipped"] or (summary["fail"] and not allowed) or any(item.is_faulty for item in outcome.items):
             outcome.problems.insert(

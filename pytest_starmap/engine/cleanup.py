@@ -8,8 +8,8 @@ from ..errors import Fault, Faults
 from ..model import Script
 from ..values.data import MISSING
 from .context import Context
-from .outcome import Note, Outcome
-from .step import resolved, run_step, unrunnable
+from .outcome import Outcome
+from .step import resolved, run_steps, unrunnable
 
 
 def run_suffix(
@@ -24,23 +24,15 @@ def run_suffix(
         script = inner.script = inner.wait(resolved(script, inner))
     except (Fault, Faults) as error:
         return [unrunnable(script, error)]
-    expected, failed, interrupt = set(meant), [], None
+    inner.meant, failed, interrupt = {*meant, *context.library.usage(script).bound}, [], None
     for step in script.steps:
-        usage = context.library.step_usage(step)
-        if lacking := sorted(name for name in usage.free & expected if inner.scope.get(name) is MISSING):
-            text = f"a step of `{script.role}` was skipped, because `{lacking[0]}` was never extracted"
-            context.run.journal.notes.append(Note("cleanup", step.where, text))
-            context.run.journal.record(Outcome(step, script.role, skipped=text))
-        else:
-            try:
-                failed += [outcome] if (outcome := inner.wait(run_step(step, inner))).problems else []
-            except BaseException as error:
-                # The first Ctrl-C or timeout costs only the step that it hit. A second one ends the cleanup.
-                if interrupt is not None:
-                    raise
-                interrupt = error
-        own.update(dict.fromkeys(usage.aliases - own.keys(), MISSING))
-        expected |= usage.bound
+        try:
+            failed += inner.wait(run_steps([step], inner))
+        except BaseException as error:
+            # The first Ctrl-C or timeout costs only the step that it hit. A second one ends the cleanup.
+            if interrupt is not None:
+                raise
+            interrupt = error
     context.scope.layers[0].update({name: value for name, value in own.items() if value is not MISSING})
     if interrupt is not None:
         raise interrupt

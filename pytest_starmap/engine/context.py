@@ -11,14 +11,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..errors import Fault, describe
-from ..model import Script
+from ..model import Script, Step
 from ..protocols.base import Protocol, Shared
 from ..protocols.cookies import Jar
+from ..values.data import MISSING
 from ..values.redact import Secrets
 from ..values.scope import Scope
 from .defaults import Layer, section_defaults
 from .library import Library
-from .outcome import Journal, Outcome
+from .outcome import Journal, Note, Outcome
 from .runner import Runner, drive
 from .toolkit import Toolkit
 
@@ -69,6 +70,7 @@ class Context:
     bound: set[str] = field(default_factory=set)  # names set since the present pass began
     last: Outcome | None = None  # of the latest request or batch
     acted: int = 0
+    meant: set[str] | None = None  # in a suffix: the names that earlier steps set out to bind
     offered: dict[str, Layer] = field(default_factory=dict)
 
     @property
@@ -95,6 +97,19 @@ class Context:
         self.scope.layers[0].update(aliases)
         self.extracted.update(aliases)
         self.bound.update(aliases)
+
+    def lacks_an_id(self, step: Step) -> bool:
+        """Whether this is cleanup for something that was never made. The items of a batch answer for themselves."""
+        if self.meant is None:
+            return False
+        own = self.library.step_usage(dataclasses.replace(step, items=(), use=""))
+        for name in sorted(own.free & self.meant):
+            if self.scope.get(name) is MISSING:
+                text = f"a step of `{self.role}` was skipped, because `{name}` was never extracted"
+                self.run.journal.notes.append(Note("cleanup", step.where, text))
+                self.run.journal.record(Outcome(step, self.role, skipped=text))
+                return True
+        return False
 
     def defaults(self, protocol: Protocol) -> Layer:
         if protocol.kind not in self.offered:

@@ -45,12 +45,15 @@ def normalized(layer: Layer, protocol: Protocol) -> Layer:
         raise Fault(f"`url` must be {next(iter(protocol.schemes), protocol.kind)}://host:port") from None
     if parts.query or parts.fragment or (parts.path.strip("/") and not protocol.url_path):
         raise Fault(f"{protocol.kind} can't use what follows the host in `url`", "percent-encode ? and # in a path")
-    found[protocol.url_path] = (
-        (parts.path if protocol.url_path == "path" else parts.path[1:]) if parts.path[1:] else None
-    )
+    if parts.path[1:]:
+        # A mailbox has no leading slash; a folder does.
+        found[protocol.url_path] = parts.path if protocol.url_path == "folder" else parts.path[1:]
     stated = {
         name: unquote(part) if isinstance(part, str) else part for name, part in found.items() if part is not None
     }
+    for name in stated.keys() & layer.keys():
+        if as_text(stated[name]) != as_text(layer[name]):
+            raise Fault(f"`url` and `{name}` disagree", "keep one")
     return {"port": None, **protocol.schemes[parts.scheme], **stated, **layer}
 
 
@@ -115,6 +118,21 @@ def with_defaults(stated: Layer, offered: Layer, protocol: Protocol, scope: Scop
         if as_text(stated.get("host", defaults["host"])).lower() != as_text(defaults["host"]).lower():
             defaults = {name: value for name, value in defaults.items() if name not in ("username", "password", "url")}
     return overlay(defaults, stated)
+
+
+def with_edits(fields: Layer, shown: Layer, edited: Layer) -> Layer:
+    """Carry a hook's edits of the finished request back to the fields that it was made from."""
+
+    def changes(before: Layer, after: Layer) -> Layer:
+        return {name: after.get(name) for name in (*before, *after) if before.get(name) != after.get(name)}
+
+    changed = changes(shown, edited)
+    if "url" in changed and "params" in fields:
+        # The URL that the hook saw has the params in it already.
+        changed["params"] = changes(shown["params"], edited.get("params") or {})
+    if isinstance(changed.get("headers"), dict) and "headers" in shown:
+        changed["headers"] = Headers(fields.get("headers", {})).under(changes(shown["headers"], edited["headers"]))
+    return {**fields, **changed}
 
 
 def _at_home(stated: Layer, offered: Layer, scope: Scope) -> bool:

@@ -59,6 +59,8 @@ def from_pairs(pairs: Iterable[str], folder: Path) -> Fields:
         if not equals or not all(key.strip().split(".")):
             # The text itself is not shown: it may be a secret that lost its key.
             raise Fault(f"--starmap-env number {number} is not KEY=VALUE", "write it as base_url=http://127.0.0.1:8000")
+        if key != "base_url" and key.strip().lower().replace("-", "").replace("_", "") == "baseurl":
+            raise Fault(f"--starmap-env {key} would not change where requests go", "did you mean `base_url`?")
         data = merge(data, _nested(key.strip().split("."), value))
     return _given("--starmap-env", data, folder)
 

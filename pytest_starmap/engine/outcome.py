@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from ..errors import Fault, Where
 from ..model import Extract, Step
 from ..values.paths import Checked, Miss
+from ..values.redact import Secrets
 
 
 class Problem(NamedTuple):
@@ -47,6 +48,13 @@ class Outcome:
     def fail(self, fault: Fault) -> Outcome:
         self.problems.append(Problem.of(fault, self.step.where))
         return self
+
+
+def learn_result(result: dict[str, Any] | None, secrets: Secrets, most: int | None = 100) -> None:
+    """Look for secrets in an answer. That is put off until some of it may be shown, which spares most tasks."""
+    if result:
+        response = result.get("response", {})
+        secrets.learn_answer([response.get("body_json"), response, result.get("value")], most=most)
 
 
 class Note(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 from ..errors import Fault, Where, suggest
@@ -10,13 +11,16 @@ from ..model import Fields, Step
 from ..protocols.base import Exchange, Protocol
 from ..protocols.catalog import BODIES
 from ..syntax.mappings import unknown_field
-from ..values.data import MISSING, is_pending
+from ..values import coerce
+from ..values.data import MISSING, Pending, is_pending
 from ..values.expressions import env_view
 from ..values.scope import Scope
 from ..values.templates import Dynamic, render
 from . import kinds
 from .context import Context
-from .defaults import Layer, normalized, overlay, with_defaults
+from .defaults import Layer, normalized, overlay, with_defaults, with_edits
+
+Place = Callable[[str], Where]
 
 
 class _Once(Dynamic):
@@ -87,16 +91,18 @@ async def prepare(request: Fields, step_env: StepEnv, scope: Scope, context: Con
         fields = with_defaults(stated, context.defaults(protocol), protocol, scope.with_env(context.scope.env))
         if "method" in protocol.fields and fields.get("method") is None:
             fields["method"] = _method(own, fields)
-        exchange = Exchange(_checked(fields, protocol, place), place, scope, context.jar, context.run.shared)
+        request_fields = _checked(fields, protocol, place)
+        exchange = _finished(protocol, request_fields, own, place, scope, context)
         if context.host.before_request:
             edited = copy.deepcopy(exchange.request)
             await context.outside(context.host.before_request, protocol.kind, edited, env_view(scope.env, scope))
-            for name in edited.keys() - protocol.fields.keys():
-                raise unknown_field(
-                    name, protocol.fields, f"after pytest_starmap_before_request, a {protocol.kind} request"
-                )
-            exchange.request = _checked(normalized(edited, protocol), protocol, place)
-        _finish(protocol, exchange)
+            if edited != exchange.request:
+                for name in edited.keys() - protocol.fields.keys():
+                    raise unknown_field(
+                        name, protocol.fields, f"after pytest_starmap_before_request, a {protocol.kind} request"
+                    )
+                fields = normalized(with_edits(request_fields, exchange.request, edited), protocol)
+                exchange = _finished(protocol, _checked(fields, protocol, place), own, place, scope, context)
     except Fault as fault:
         scope.secrets.learn(own)
         raise fault.at(request.where) from None
@@ -119,7 +125,7 @@ def _method(own: Layer, fields: Layer) -> str:
     return "GET"
 
 
-def _checked(fields: Layer, protocol: Protocol, place: Any) -> Layer:
+def _checked(fields: Layer, protocol: Protocol, place: Place) -> Layer:
     request: Layer = {}
     for name, value in fields.items():
         field = protocol.fields[name]
@@ -132,7 +138,7 @@ def _checked(fields: Layer, protocol: Protocol, place: Any) -> Layer:
             if field.choices and value not in field.choices:
                 raise Fault(f"{protocol.kind} has no {name} `{value}`", suggest(value, field.choices))
         except Fault as fault:
-            if not is_pending(value):
+            if not isinstance(value, Pending) and not isinstance(fault, coerce.NotYetKnown):
                 raise fault.at(place(name)) from None
             request[name] = value
     for name, field in protocol.implied.items():
@@ -144,15 +150,23 @@ def _checked(fields: Layer, protocol: Protocol, place: Any) -> Layer:
     return request
 
 
-def _finish(protocol: Protocol, exchange: Exchange) -> None:
+def _finished(protocol: Protocol, fields: Layer, own: Layer, place: Place, scope: Scope, context: Context) -> Exchange:
+    exchange = Exchange(dict(fields), place, scope, context.jar, context.run.shared)
+    exchange.stated = own
+    for name in own if "action" in fields else ():
+        if (actions := protocol.fields[name].actions) and name in fields and fields["action"] not in actions:
+            if not is_pending(fields["action"]):
+                cause = f"`{name}` is not used by the action `{fields['action']}`"
+                raise Fault(cause, f"remove it, or set `action` to {' or '.join(actions)}", place(name))
     try:
         if protocol.prepare:
             protocol.prepare(exchange)
-    except Fault:
-        raise
-    except Exception:
+    except coerce.NotYetKnown:
+        pass
+    except Exception as error:
         # A dry run can leave a placeholder where a mapping or a number will be.
-        if not is_pending(exchange.request):
+        if isinstance(error, Fault) or not is_pending(fields):
             raise
     finally:
-        exchange.scope.secrets.learn(exchange.request)
+        scope.secrets.learn(exchange.request)
+    return exchange

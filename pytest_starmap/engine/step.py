@@ -75,10 +75,17 @@ async def run_script(script: Script | None, context: Context) -> list[Outcome]:
 
 
 async def run_steps(steps: Iterable[Step], context: Context) -> list[Outcome]:
+    """Give the outcomes that failed. Only cleanup goes on after the first."""
+    failed = []
     for step in steps:
-        if (outcome := await run_step(step, context)).problems:
-            return [outcome]
-    return []
+        if not context.lacks_an_id(step) and (outcome := await run_step(step, context)).problems:
+            failed.append(outcome)
+            if context.meant is None:
+                break
+        if context.meant is not None:
+            for alias in context.library.step_usage(step).aliases:
+                context.scope.layers[0].setdefault(alias, MISSING)
+    return failed
 
 
 async def run_step(step: Step, context: Context) -> Outcome:
@@ -210,6 +217,8 @@ async def _use(step: Step, context: Context) -> Outcome:
     _, task = context.library.find(step.use, step.where)
     inner = context.within({})
     inner.extracted, inner.bound, inner.last, inner.acted = {}, set(), None, 0
+    if context.meant is not None:
+        inner.meant = context.meant | context.library.usage(task.body).bound
     for name, value in render(step.arguments or {}, context.scope).items():
         inner.scope.bind(name, value)
     try:
@@ -219,7 +228,10 @@ async def _use(step: Step, context: Context) -> Outcome:
         context.last, context.acted = inner.last or context.last, context.acted + inner.acted
     for outcome in failed:
         outcome.role = f"{context.role}, used at {step.where}"
-        return outcome
+    if failed:
+        # In cleanup there may be several.
+        failed[0].problems += [problem for outcome in failed[1:] for problem in outcome.problems]
+        return failed[0]
     if not step.path_users():
         return Outcome(step, context.role)
     return _record(recheck(step, inner.last, context), context)

@@ -12,7 +12,7 @@ from ..values.data import Pending, json_dumps
 from ..values.paths import Check, Checked, Miss, evaluate, expected_of, rehearse, resolve
 from ..values.scope import Scope
 from ..values.templates import render
-from .outcome import Outcome, Problem
+from .outcome import Outcome, Problem, learn_result
 
 Refusals = tuple[tuple[str, ...], ...]
 
@@ -46,6 +46,9 @@ def extract(outcome: Outcome, extracts: Iterable[Extract], scope: Scope, dry: bo
             scope.secrets.add(value)
         scope.bind(wanted.alias, value)
         found[wanted.alias] = value
+    if any(isinstance(value, str | list | dict) for value in found.values()):
+        # A link may hold the token that stood beside it, and a later failure would show it.
+        learn_result(outcome.result, scope.secrets)
     outcome.result["extract"] = {**outcome.result.get("extract", {}), **found}
     return found
 

@@ -12,15 +12,17 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from ..engine.context import Context
+from ..engine.outcome import learn_result
 from ..engine.plan import batch_warnings
 from ..engine.step import run_step, unrunnable
 from ..errors import Fault, Faults, Source, Where
 from ..model import Script
 from ..protocols.cookies import Jar
+from ..report.failure import as_plain_text
 from ..syntax.parsing import Parsing
 from ..syntax.scripts import script_from_data
 from ..values.expressions import env_view
-from .failures import CheckFailed, StarmapWarning
+from .failures import CheckFailed, StarmapError, StarmapWarning
 
 if TYPE_CHECKING:
     from .runtime import Runtime
@@ -30,7 +32,10 @@ Result = dict[str, Any]
 
 
 class Starmap:
-    """Keyword arguments are a step's keys; write `while_` for `while`. Extracts and cookies last for one test."""
+    """Keyword arguments are a step's keys; write `while_` for `while`. Extracts and cookies last for one test.
+
+    A step that fails raises AssertionError. One that is written wrongly raises StarmapError.
+    """
 
     def __init__(self, runtime: Runtime, base: Context) -> None:
         self._runtime = runtime
@@ -45,12 +50,12 @@ class Starmap:
         return env_view(self._base.scope.env, self._base.scope)
 
     def request(self, request: Data, **step_keys: Any) -> Result:
-        """Send one request and give its result. Raises AssertionError if the step fails."""
+        """Send one request and give its result."""
         __tracebackhide__ = True
         return self._step({"request": request, **step_keys}, dry=False)
 
     def batch(self, items: Sequence[Data], **step_keys: Any) -> Result:
-        """Send a batch and give its result. Raises AssertionError if the step fails."""
+        """Send a batch and give its result."""
         __tracebackhide__ = True
         return self._step({"items": items, **step_keys}, dry=False)
 
@@ -82,9 +87,12 @@ class Starmap:
         except (Fault, Faults) as error:
             outcome = unrunnable(Script("body", where), error)
         if outcome.problems:
-            raise CheckFailed(runtime.reporter().blocks([outcome]))
+            blocks = runtime.reporter().blocks([outcome])
+            raise StarmapError(as_plain_text(blocks)) if outcome.is_faulty else CheckFailed(blocks)
         if outcome.skipped or (runtime.dry and not dry):
             pytest.skip(outcome.skipped or f"{runtime.dry}: nothing was sent")
+        for each in (outcome, *outcome.items):
+            learn_result(each.result, runtime.run.secrets)
         return outcome.result or {}
 
     def _caller(self) -> Where:

@@ -16,12 +16,18 @@ class StarmapWarning(pytest.PytestWarning):
     __module__ = "pytest_starmap"
 
 
+class StarmapError(Exception):
+    """A step given to the `starmap` fixture is written wrongly."""
+
+    __module__ = "pytest_starmap"
+
+
 class Reported:
     blocks: list[Block]
 
 
 class CheckFailed(Reported, AssertionError):
-    """Only checks failed. This is all that `xfail` covers."""
+    """A step failed. In a starmap it is raised only for failed checks, which is all that `xfail` covers."""
 
     def __init__(self, blocks: list[Block]) -> None:
         super().__init__(as_plain_text(blocks))

@@ -33,7 +33,7 @@ def pytest_starmap_protocols() -> Iterable[Protocol] | None:
 
 @hookspec
 def pytest_starmap_before_request(kind: str, request: dict[str, Any], env: Mapping[str, Any]) -> None:
-    """Called last before each send, and in dry runs. `request` is merged and rendered, and may be edited."""
+    """Called last before each send, and in dry runs. `request` is as it will be sent; edit it in place."""
 
 
 @hookspec

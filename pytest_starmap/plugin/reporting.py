@@ -73,7 +73,7 @@ class Reporting:
         if blocks and call.when != "call":
             report.longrepr = internals.failure_repr(blocks)
         elif report.longrepr is not None and not (blocks and isinstance(item, Task)):
-            report.longrepr = internals.masked_repr(report.longrepr, self.run.secrets.text)
+            report.longrepr = internals.masked_repr(report.longrepr, self.run.secrets.traceback)
         if report.sections:
             report.sections = [(title, self.run.secrets.text(text)) for title, text in report.sections]
         self._unfinished = None if call.when == "teardown" else item

@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import functools
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -37,6 +37,7 @@ class Field:
     default: Any = None
     required: bool = False
     choices: tuple[str, ...] = ()
+    actions: tuple[str, ...] = ()  # if given, the only values of `action` that use it
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +81,7 @@ class Exchange:
 
     def __init__(self, request: dict[str, Any], place: Callable[[str], Where], scope: Scope, jar: Jar, shared: Shared):
         self.request = request
+        self.stated: Collection[str] = ()  # the fields that the step wrote itself, and did not inherit
         self.response = Lazy()
         self.place = place  # where a field was written
         self.scope = scope

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import importlib
 from collections.abc import Callable
@@ -77,6 +78,10 @@ _DOWNLOAD, _UPLOAD = "path size sha256", shape("path size")
 _IMPLICIT = {"tls": "implicit"}
 
 
+def _only(actions: tuple[str, ...], **table: Field) -> dict[str, Field]:
+    return {name: dataclasses.replace(field, actions=actions) for name, field in table.items()}
+
+
 def _protocol(kind: str, own: dict[str, Field], response: dict[str, Any], prepare: str = "", **more: Any) -> Protocol:
     return Protocol(kind, own, response, _later(kind, "send"), _later(prepare or kind, "prepare"), **more)
 
@@ -141,12 +146,15 @@ PROTOCOLS = (
         {
             **_LOGIN,
             "action": Field(coerce.text, "send", choices=("send", "noop")),
-            "from_addr": _LINE,
-            **dict.fromkeys(("to_addrs", "cc", "bcc"), _ADDRESSES),
-            "subject": _LINE,
-            **dict.fromkeys(("body_text", "html_body"), _TEXT),
-            "headers": Field(fields.headers),
-            "attachments": Field(fields.listed(fields.file_entry)),
+            **_only(
+                ("send",),
+                from_addr=_LINE,
+                **dict.fromkeys(("to_addrs", "cc", "bcc"), _ADDRESSES),
+                subject=_LINE,
+                **dict.fromkeys(("body_text", "html_body"), _TEXT),
+                headers=Field(fields.headers),
+                attachments=Field(fields.listed(fields.file_entry)),
+            ),
         },
         shape(
             "action code",
@@ -162,12 +170,14 @@ PROTOCOLS = (
         {
             **_LOGIN,
             "action": Field(coerce.text, "fetch", choices=("fetch", "search", "list", "delete")),
-            "mailbox": Field(fields.argument, "INBOX"),
-            "criteria": Field(),
-            "message_set": Field(fields.listed(coerce.line)),
-            "limit": Field(coerce.count),
-            "parse_messages": Field(coerce.boolean, True),
-            **_SAVING,
+            **_only(
+                ("fetch", "search", "delete"),
+                mailbox=Field(fields.argument, "INBOX"),
+                criteria=Field(),
+                message_set=Field(fields.listed(coerce.line)),
+                limit=Field(coerce.count),
+            ),
+            **_only(("fetch",), parse_messages=Field(coerce.boolean, True), **_SAVING),
         },
         shape(
             "action code list messages",
@@ -197,12 +207,11 @@ PROTOCOLS = (
                 ),
             ),
             "path": Field(fields.argument),
-            "to": Field(fields.argument),
+            "to": Field(fields.argument, actions=("rename",)),
+            "folder": Field(fields.argument),
             "encoding": Field(fields.encoding, "utf-8"),
-            **PAYLOADS,
-            "payload_text": Field(),
-            "payload_base64": Field(),
-            **_SAVING,
+            **_only(("upload_text", "upload_binary"), **PAYLOADS, payload_text=Field(), payload_base64=Field()),
+            **_only(("download_text", "download_binary"), **_SAVING),
         },
         shape(
             "action code welcome",
@@ -217,6 +226,6 @@ PROTOCOLS = (
             media=_FILES,
         ),
         schemes={"ftp": {}, "ftps": _IMPLICIT},
-        url_path="path",
+        url_path="folder",
     ),
 )

@@ -97,7 +97,8 @@ def content(name: str, value: Any) -> str | bytes:
 def encoded(name: str, value: Any) -> str:
     """Hex or Base64. YAML may have read it as a number, whose spelling is kept."""
     text = coerce.text(name, value)
-    (from_hex if name.endswith("hex") else from_base64)(text)
+    if not isinstance(text, Pending):
+        (from_hex if name.endswith("hex") else from_base64)(text)
     return text
 
 

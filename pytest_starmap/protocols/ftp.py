@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import posixpath
 import re
 import ssl
 from collections.abc import Callable
@@ -26,22 +27,23 @@ def prepare(exchange: Exchange) -> None:
     request, action = exchange.request, exchange.request["action"]
     settle_tls(exchange, 21, 990)
     media.prepare(exchange)
+    if "folder" in request:
+        # A URL's path is where `path` and `to` start, or, without `path`, the target itself.
+        folder = request.pop("folder")
+        request["path"] = posixpath.join(folder, request["path"]) if "path" in request else folder
+        if "to" in request:
+            request["to"] = posixpath.join(
+                folder if request["path"] != folder else posixpath.dirname(folder), request["to"]
+            )
     for name in ["path"] * (action != "list") + ["to"] * (action == "rename"):
         if name not in request:
             raise exchange.fault("action", f"`{action}` needs `{name}`")
-    if "to" in request and action != "rename":
-        raise exchange.fault("to", f"`to` goes with `action: rename`, and the action is `{action}`")
-    name = body_field(exchange) or ""
-    if action.startswith("upload") and name:
-        exchange.payload = raw_payload(exchange, name, request["encoding"])
-    elif action.startswith("upload"):
-        raise exchange.fault(
-            "action", f"`{action}` needs a payload", "add body_text, body_hex, body_base64 or body_file"
-        )
-    elif name:
-        raise exchange.fault(
-            name, f"`{name}` goes with an upload, and the action is `{action}`", "add `action: upload_text`"
-        )
+    if action.startswith("upload"):
+        if (source := body_field(exchange)) is None:
+            raise exchange.fault(
+                "action", f"`{action}` needs a payload", "add body_text, body_hex, body_base64 or body_file"
+            )
+        exchange.payload = raw_payload(exchange, source, request["encoding"])
 
 
 class _Client(aioftp.Client):

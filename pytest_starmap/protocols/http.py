@@ -10,7 +10,7 @@ from typing import Any
 import httpx
 
 from .. import limits
-from ..values.data import Headers, Lazy, as_bytes, to_base64, try_json
+from ..values.data import Headers, Lazy, as_bytes, decode_as, to_base64, try_json
 from . import media
 from .base import BrokeOff, Exchange
 from .inflate import inflated
@@ -45,7 +45,7 @@ class Hop:
 def _text(response: Lazy) -> str:
     hop: Hop = response.raw
     charset = hop.response.encoding if "charset" in hop.received.get("content-type", "").lower() else "utf-8"
-    return hop.body.decode("utf-8-sig" if charset == "utf-8" else charset, errors="replace")
+    return decode_as(hop.body, "utf-8-sig" if charset == "utf-8" else charset)
 
 
 _VIEWS = {
@@ -87,14 +87,14 @@ async def collect_media(exchange: Exchange) -> None:
     response = exchange.response
     hop: Hop = response.raw
     if "media_path" in exchange.request:
-        await linked_media(exchange, [response.get("body_json")])
+        await linked_media(exchange, [response.get("body_json")], [response])
     elif media.kind_of(mime_type := media.mime_type(hop.received)) != "file" or exchange.request.get("save_response"):
         response["media"] = [media.entry(exchange, hop.body, mime_type, media.filename(hop.received, hop.url.path))]
     else:
         response["media"] = []
 
 
-async def linked_media(exchange: Exchange, documents: list[Any]) -> None:
+async def linked_media(exchange: Exchange, *documents: list[Any]) -> None:
     """Fetch what `media_path` finds in the body, the events or the messages."""
     request, found = exchange.request, exchange.response.setdefault("media", [])
     start = Hop("GET", exchange.wire, request["url"], request["headers"])

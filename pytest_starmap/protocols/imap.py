@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ..errors import Fault
 from ..values.data import is_pending
@@ -29,6 +30,8 @@ def prepare(exchange: Exchange) -> None:
     media.prepare(exchange)
     if "username" not in request or "password" not in request:
         raise exchange.fault("username", "imap needs a `username` and a `password`")
+    if request.get("save_response") and not request["parse_messages"]:
+        raise exchange.fault("save_response", "attachments can be saved only with `parse_messages: true`")
     try:
         words = imap_words.search_words(request.get("criteria", {}))
     except Fault as fault:
@@ -58,6 +61,15 @@ async def send(exchange: Exchange) -> None:
     except _Refused as refused:
         exchange.response["code"], why = refused.args
         exchange.refuse(why, "code")
+
+
+def _within(message_set: list[str]) -> Callable[[int], bool]:
+    """For a server, `9:*` holds the newest mail even if its UID is below 9. Here it means 9 and up."""
+    ranges = [part.split(":") for part in ",".join(message_set).replace(" ", "").split(",")]
+    spans = [
+        (min(ends), max(ends)) for part in ranges if (ends := [math.inf if end == "*" else int(end) for end in part])
+    ]
+    return lambda uid: any(low <= uid <= high or low == math.inf for low, high in spans)
 
 
 def _groups(uids: list[int]) -> Iterator[str]:
@@ -98,7 +110,10 @@ class _Session:
         counts = [int(match[1]) for line in reply.lines if (match := re.fullmatch(rb"(?i)(\d+) EXISTS", line))]
         self.response["select"]["exists"] = counts[-1] if counts else 0
         uids = await self.search(*self.exchange.wire)
-        self.response["search"] = {"ids": uids, "count": len(uids)}
+        if "message_set" in request:
+            uids = list(filter(_within(request["message_set"]), uids))
+        listed = uids[-request.get("limit", 0) :] if action == "search" else uids
+        self.response["search"] = {"ids": listed, "count": len(uids)}
         if action == "fetch":
             await self.fetch(uids[-request.get("limit", _NEWEST) :])
         elif action == "delete":

@@ -12,7 +12,7 @@ from email.utils import formatdate, make_msgid
 from html.parser import HTMLParser
 from typing import Any
 
-from ..values.data import Headers, Lazy
+from ..values.data import Headers, Lazy, decode_as
 from . import media
 from .base import Exchange
 from .payloads import File
@@ -43,7 +43,7 @@ def addresses(exchange: Exchange, name: str) -> list[Address]:
 def compose(exchange: Exchange, attachments: list[File]) -> EmailMessage:
     request, message = exchange.request, EmailMessage(POLICY)
     stated = request.get("headers", Headers())
-    made: dict[str, Any] = {"Date": formatdate(), "Message-ID": make_msgid(domain="starmap.invalid")}
+    made: dict[str, Any] = {"Date": formatdate(localtime=True), "Message-ID": make_msgid(domain="starmap.invalid")}
     for name, header in _HEADER_OF.items():
         if request.get(name):
             made[header] = request[name] if name == "subject" else addresses(exchange, name)
@@ -94,12 +94,8 @@ def _leaves(part: Any) -> list[Any]:
 
 
 def _decoded(data: bytes, charset: str) -> str:
-    try:
-        # Mail that says gb2312 is routinely written in its superset.
-        text = data.decode({"gb2312": "gb18030", "us-ascii": "utf-8"}.get(charset, charset), "replace")
-    except LookupError:
-        text = data.decode(errors="replace")
-    return text.replace("\r\n", "\n")
+    # Mail that says gb2312 or us-ascii is routinely written in a superset.
+    return decode_as(data, {"gb2312": "gb18030", "us-ascii": "utf-8"}.get(charset, charset)).replace("\r\n", "\n")
 
 
 def _header(name: str, raw: str) -> Any:

@@ -6,6 +6,8 @@ import hashlib
 import itertools
 import mimetypes
 import re
+from collections.abc import Iterable
+from email.message import Message
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote_to_bytes
@@ -36,10 +38,12 @@ def kind_of(mime_type: str) -> str:
 
 
 def filename(headers: dict[str, str], url_path: str) -> str:
-    from email.policy import default
-
-    disposition = default.header_factory("Content-Disposition", headers.get("content-disposition", "inline"))
-    return str(disposition.params.get("filename") or PurePosixPath(url_path).name)
+    message, stated = Message(), headers.get("content-disposition", "")
+    # `filename*` is the real name, and a plain `filename` beside it only stands in for old clients.
+    message["Content-Disposition"] = (
+        re.sub(r'(?i);\s*filename=("[^"]*"|[^;]*)', "", stated) if "filename*=" in stated else stated
+    )
+    return message.get_filename() or PurePosixPath(url_path).name
 
 
 def entry(exchange: Exchange, data: bytes, mime_type: str, name: str) -> dict[str, Any]:
@@ -79,16 +83,32 @@ def _save(exchange: Exchange, data: bytes, name: str) -> Path:
     return path
 
 
-def links(exchange: Exchange, documents: list[Any]) -> list[str]:
-    """The URLs at `media_path`. Finding none makes the result not `ok`."""
-    path, found = exchange.request["media_path"], documents
+def require_path(exchange: Exchange) -> None:
+    if (
+        exchange.request.get("save_response")
+        and "save_response" in exchange.stated
+        and "media_path" not in exchange.request
+    ):
+        raise exchange.fault(
+            "save_response", "on a stream, `save_response` saves what `media_path` finds", "add `media_path`"
+        )
+
+
+def _at(path: str, found: list[Any]) -> list[str]:
     for key in re.findall(r"[^.\[\]]+", path):
         if key == "*":
             found = [element for value in found if isinstance(value, list) for element in value]
         else:
             found = [inner for value in found if (inner := child(value, key)) is not MISSING]
     flat = [element for value in found for element in (value if isinstance(value, list) else [value])]
-    urls = [value for value in flat if isinstance(value, str) and value]
+    return [value for value in flat if isinstance(value, str) and value]
+
+
+def links(exchange: Exchange, documents: Iterable[list[Any]]) -> list[str]:
+    """The URLs at `media_path`, which may start inside the JSON or above it. Finding none is not `ok`."""
+    path = exchange.request["media_path"]
+    starts = (*documents, [{"response": exchange.response}])
+    urls = next(filter(None, (_at(path, start) for start in starts)), [])
     if "media_index" in exchange.request:
         urls = urls[exchange.request["media_index"] :][:1]
     if not urls:

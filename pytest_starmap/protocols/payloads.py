@@ -46,7 +46,7 @@ def guess_type(filename: str) -> str:
 
 def files(exchange: Exchange, name: str) -> Iterator[File]:
     for entry in exchange.request.get(name, ()):
-        if is_pending(entry):
+        if isinstance(entry, Pending) or is_pending([entry.get("path"), entry.get("base64")]):
             continue
         if "path" in entry:
             data = exchange.read(name, entry["path"])

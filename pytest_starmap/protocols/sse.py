@@ -25,6 +25,7 @@ _BAD_RETRY = re.compile(rb"(?m)^retry:(?! ?\d+$).*$")
 
 def prepare(exchange: Exchange) -> None:
     check_until(exchange, EVENT, "an event")
+    media.require_path(exchange)
     web.prepare(exchange, {"User-Agent": web.AGENT, "Accept": _TYPE, "Cache-Control": "no-store"})
 
 
@@ -46,7 +47,7 @@ async def send(exchange: Exchange) -> None:
     if not events and "idle_timeout" not in exchange.request:
         exchange.refuse("the stream closed without an event")
     if "media_path" in exchange.request:
-        await http.linked_media(exchange, [*events, *(event.get("data_json") for event in events)])
+        await http.linked_media(exchange, [event.get("data_json") for event in events], events)
     return None
 
 

@@ -15,12 +15,16 @@ from .fields import message_of
 
 T = TypeVar("T")
 _SETTLE = 0.5
+_ALWAYS_TEXT = ("event", "data", "id", "message")
 
 
 def check_until(exchange: Exchange, shape: Any, owner: str) -> None:
     if until := exchange.request.get("until"):
         try:
             shapes.verify(until.path, shape, owner)
+            if isinstance(until.expected, int | float) and any(map(until.path.is_just, _ALWAYS_TEXT)):
+                value = json_dumps(until.expected)
+                raise Fault(f"`{until.path.text}` is always text, so it never equals {value}", f'write "{value}"')
         except Fault as fault:
             raise fault.at(exchange.place("until")) from None
 
@@ -96,7 +100,14 @@ class Stream:
             how = {"idle": "went silent", "closed": "was closed", "max": "reached its count"}[self.ended]
             raise BrokeOff("timeout" if self.ended == "idle" else "protocol", f"the stream {how} before {self.until}")
 
+    @property
+    def closed_unanswered(self) -> bool:
+        """The server closed while we waited for its first word."""
+        return self.ended == "closed" and not self._any and self.idle is None
+
     def _describe_wait(self) -> None:
+        if any(task.cancelled() for task in self._beside):
+            return
         goal = f"{self.most} messages" if self.most else "a message" if self.settles else "the stream to end"
         self.exchange.waiting_for = self.until or goal
 
@@ -121,7 +132,9 @@ class Stream:
                 await write(data)
         self.expecting = False
         if self.exchange.start_during:
-            self._beside.append(self.exchange.start_during())
+            self._beside.append(during := self.exchange.start_during())
+            self.exchange.waiting_for = "the steps of `during`"
+            during.add_done_callback(lambda _: self._describe_wait())
 
     async def _expect(self, text: str | bytes, reader: asyncio.Task[None]) -> None:
         wanted, start = as_bytes(text, self.exchange.request.get("encoding", "utf-8")), self._matched

@@ -16,6 +16,8 @@ from .streams import Stream, script_of
 def prepare(exchange: Exchange) -> None:
     if exchange.request.get("tls") == "starttls":
         raise exchange.fault("tls", "raw TCP has no STARTTLS command", "use `tls: implicit`")
+    if "cert" in exchange.stated and not exchange.request.get("tls"):
+        raise exchange.fault("cert", "`cert` is for TLS, which tcp uses only when asked", "add `tls: implicit`")
     prepare_payload(exchange)
     script_of(exchange)
 
@@ -42,6 +44,8 @@ async def send(exchange: Exchange) -> None:
         await stream.run(_reads(reader), splitter.take, script, write)
     finally:
         splitter.finish()
+    if stream.closed_unanswered:
+        exchange.refuse("the server closed the connection without sending anything", "ended")
     writer.close()
 
 

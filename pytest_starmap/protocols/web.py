@@ -67,6 +67,10 @@ def cookie_header(exchange: Exchange, url: str) -> str:
     return "; ".join([*others, *(f"{name}={value}" for name, value in own.items())])
 
 
+def _quoted(text: str) -> str:
+    return text if isinstance(text, Pending) else quote(as_bytes(text), safe="")
+
+
 def _url(exchange: Exchange, schemes: tuple[str, str]) -> dict[str, Any] | None:
     """Make `url` absolute and encoded. A login in it is taken out and given back as `auth`."""
     request = exchange.request
@@ -80,13 +84,18 @@ def _url(exchange: Exchange, schemes: tuple[str, str]) -> dict[str, Any] | None:
         url, name = urls.join(request["base_url"].strip(), url), "base_url"
     url = url.partition("#")[0]
     if isinstance(params := request.get("params"), dict):
-        url = urls.with_query(url, urlencode(list(pairs(params)), quote_via=quote, safe="<>" * pending))
-    if pending:
+        url = urls.with_query(url, "&".join(f"{_quoted(name)}={_quoted(text)}" for name, text in pairs(params)))
+    origin = urls.origin(url)
+    if not (pending and "<" in url.partition("://")[2].partition("/")[0] + url[:1]):
+        if origin is None or origin[0] not in ("http", "https") or not origin[1]:
+            raise exchange.fault(
+                name, f"`{name}` must be {schemes[0]}:// or {schemes[1]}://, then a host and maybe a port"
+            )
+        if origin[0] == "https" and not is_pending([request["verify"], request.get("cert")]):
+            tls_context(exchange)  # loading it takes time that is not the server's
+    if pending or origin is None:
         request["url"] = Pending(url)
         return None
-    origin = urls.origin(url)
-    if origin is None or origin[0] not in ("http", "https") or not origin[1]:
-        raise exchange.fault(name, f"`{name}` must be {schemes[0]}:// or {schemes[1]}://, then a host and maybe a port")
     try:
         parsed = httpx.URL(schemes[origin[0] == "https"] + url[url.index("://") :])
     except (httpx.InvalidURL, UnicodeError) as error:
@@ -95,8 +104,6 @@ def _url(exchange: Exchange, schemes: tuple[str, str]) -> dict[str, Any] | None:
     if parsed.userinfo:
         login = {"basic": [parsed.username, parsed.password]}
         parsed = parsed.copy_with(userinfo=b"")
-    if origin[0] == "https":
-        tls_context(exchange)  # loading it takes time that is not the server's
     exchange.wire, request["url"] = parsed, str(parsed)
     return login
 

@@ -13,13 +13,14 @@ from websockets.frames import CloseCode
 
 from ..values import shapes
 from ..values.data import MISSING, Headers, Lazy, as_bytes, to_base64, try_json
-from . import urls, web
+from . import media, urls, web
 from .base import BrokeOff, Exchange
 from .net import hush, tls_context
 from .streams import Stream, check_until, script_of
 
 hush("websockets.client")
 
+_ORDERLY = (CloseCode.NORMAL_CLOSURE, CloseCode.GOING_AWAY, CloseCode.NO_STATUS_RCVD)
 _MESSAGE_VIEWS = {"message_json": lambda message: try_json(message["message"])}
 _VIEWS = {
     "messages_json": lambda response: [
@@ -38,6 +39,7 @@ def prepare(exchange: Exchange) -> None:
     check_until(exchange, shapes.fields("message message_json"), "a message")
     if "digest" in exchange.request.get("auth", ()):
         raise exchange.fault("auth", "ws has no digest auth", "use `bearer` or `basic`")
+    media.require_path(exchange)
     script_of(exchange)
     web.finish(exchange, {"User-Agent": web.AGENT}, ("ws", "wss"))
 
@@ -79,7 +81,8 @@ async def send(exchange: Exchange) -> None:
     if "media_path" in request:
         from .http import linked_media
 
-        await linked_media(exchange, response["messages_json"])
+        messages = [Lazy({"message": text}, _MESSAGE_VIEWS) for text in response["messages"]]
+        await linked_media(exchange, response["messages_json"], messages)
     return None
 
 
@@ -102,7 +105,17 @@ async def _converse(exchange: Exchange, socket: ClientConnection) -> None:
             messages.append(text := message if isinstance(message, str) else to_base64(message))
             stream.message(until is not None and until.holds(Lazy({"message": text}, _MESSAGE_VIEWS)))
 
-    await stream.run(_received(exchange, socket), take, script_of(exchange), socket.send)
+    async def write(message: str | bytes) -> None:
+        try:
+            await socket.send(message)
+        except ConnectionClosed:
+            # The reader tells a proper close from a broken connection.
+            exchange.refuse("the server closed the connection before all of `sends` went out", "close_code", "ended")
+
+    await stream.run(_received(exchange, socket), take, script_of(exchange), write)
+    if stream.closed_unanswered or (stream.ended == "closed" and socket.close_code not in _ORDERLY):
+        told = f"the server closed with code {socket.close_code} {socket.close_reason}".strip()
+        exchange.refuse(told + ", without a message" * (not messages), "close_code", "ended")
     # Unread messages would keep the server's half of the closing handshake from being read.
     draining = asyncio.create_task(_drain(socket))
     try:

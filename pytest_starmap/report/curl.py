@@ -44,14 +44,16 @@ def curl(request: dict[str, Any], source: Source, secrets: Secrets) -> str:
         request["body"] = secrets.text(request["body"])
     body, method = list(_body(request, source)), request["method"]
     words = ["curl"]
+    if method == "POST" and not body:
+        body = ["--data-raw ''"]  # with -X POST, curl would also POST to where a 302 points
     if method != ("POST" if body else "GET"):
         words.append("--head" if method == "HEAD" else f"-X {_quote(method)}")
     words += ["--globoff"] * bool(re.search(r"[\[\]{}]", request["url"])) + [_quote(request["url"])]
     for name, value in pairs(request["headers"]):
         if (name.lower(), value) not in _IMPLIED and not (name.lower() == "content-type" and "files" in request):
             words.append("-H " + _quote(f"{name}: {value}" if value else f"{name};"))
-    if body and "files" not in request and "content-type" not in map(str.lower, request["headers"]):
-        words.append("-H Content-Type:")
+    added = ["User-Agent", "Accept"] + ["Content-Type"] * bool(body and "files" not in request)
+    words += [f"-H {name}:" for name in added if name.lower() not in map(str.lower, request["headers"])]
     return " ".join([*words, *body, *_options(request, source)])
 
 

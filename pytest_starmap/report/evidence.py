@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..engine.outcome import Journal, Outcome
+from ..engine.outcome import Journal, Outcome, learn_result
 from ..model import Script
 from ..values.data import MISSING
 from ..values.paths import Checked
@@ -44,10 +44,7 @@ def write_evidence(
 
 
 def _learn(outcome: Outcome, reporter: Reporter) -> None:
-    result = outcome.result or {}
-    reporter.display.secrets.learn(
-        [result.get("response", {}).get("body_json"), result.get("response"), result.get("value")]
-    )
+    learn_result(outcome.result, reporter.display.secrets, most=None)
     reporter.learn(outcome)
     for item in outcome.items:
         _learn(item, reporter)

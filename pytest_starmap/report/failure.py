@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from ..engine.outcome import Outcome, Problem
+from ..engine.outcome import Outcome, Problem, learn_result
 from ..errors import Fault, Where, suggest
 from ..values.data import MISSING, a_type, as_text, list_index
 from ..values.ops import first_difference
@@ -79,12 +79,11 @@ class Reporter:
 
     def learn(self, outcome: Outcome) -> None:
         """Secrets in responses are looked for only now, which spares every task that passes."""
-        secrets, result = self.display.secrets, outcome.result or {}
-        secrets.learn(result.get("response", {}).get("body_json"), most=100)
-        secrets.learn({key: value for key, value in result.items() if key != "items"}, most=100)
+        secrets = self.display.secrets
+        learn_result(outcome.result, secrets)
         for checked in outcome.checks:
             if secrets.is_secret_path(checked.check.path.keys) and checked.check.op.name not in ("type", "regex"):
-                secrets.add([checked.expected, checked.actual])
+                secrets.learn_answer([checked.expected, checked.actual], "secret")
         for item in [item for item in outcome.items if item.problems][:_ITEMS_LISTED]:
             self.learn(item)
 

@@ -136,6 +136,8 @@ def _value(text: str, op: Op, where: Where) -> tuple[Any, bool]:
     if text.lower() in ("true", "false", "null", "none") and text != "none":
         spelling = text.lower().replace("none", "null")
         raise Fault(f"`{text}` is not JSON", f'write {spelling}, or "{text}" for the text')
+    if text[-1] in ".,;，；" and op.name != "regex" and len(text) > 1:
+        raise Fault(f"the value ends in `{text[-1]}`", f'remove it, or write "{text}" if it is part of the value')
     if "." in text and text.partition(".")[0] in ROOTS:
         fix = f'extract it under an alias and write {{{{ alias }}}}, or write "{text}" for the text'
         raise Fault(f"the value `{text}` is a path, but a bare word is text", fix)
@@ -146,7 +148,8 @@ def _op(name: Any, ops: Mapping[str, Op]) -> Op:
     if isinstance(name, str) and (op := ops.get(SYMBOLS.get(name, name))):
         return op
     other = _OTHER_SPELLINGS.get(str(name))
-    raise Fault(f"unknown op `{name}`", f"did you mean `{other}`?" if other else suggest(str(name), ops))
+    fix = f"did you mean `{other}`?" if other else suggest(str(name), ops)
+    raise Fault(f"unknown op `{name}`", fix + " A line of prose starts with `> `" * bool(other and str(name).isalpha()))
 
 
 def _check(path: Path, op: Op, value: Any, where: Where, each: bool = False, word: bool = False) -> Check:

@@ -106,5 +106,6 @@ def load_dotenv(source: Source) -> Map:
             if binding.key is not None:
                 found.put(binding.key, binding.value, line)
         except Fault as fault:
-            raise fault.at(Where(source, line)) from None
+            # The line is not quoted: without its `=`, nothing tells where a secret in it starts.
+            raise fault.at(Where(Source(source.name, (), source.folder), line)) from None
     return found

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..errors import Fault
 from .located import Text
 
-_FENCE = re.compile(r"(\s*)(?:(`{3,})([^`]*)|(~{3,})(.*))")
+_FENCE = re.compile(r"(\s*(?:(?:[-*+]|\d+[.)]) +)?)(?:(`{3,})([^`]*)|(~{3,})(.*))")
 
 
 class Fence(NamedTuple):
@@ -29,7 +29,8 @@ def fence_end(text: Text, start: int, fence: Fence) -> int:
     """The index of the line that closes the fence."""
     for index in range(start + 1, len(text.lines)):
         if fence.marker in text.lines[index] and (other := opener(text.lines[index])):
-            if other.indent > fence.indent + 3 or not other.marker.startswith(fence.marker):
+            is_bare = text.lines[index].lstrip().startswith(fence.marker)
+            if other.indent > fence.indent + 3 or not is_bare:
                 continue
             if other.label:
                 # Markdown would read on, and swallow the next step as this fence's content.

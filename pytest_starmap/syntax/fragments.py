@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import Fault, Where
+from ..errors import Fault, Where, one_typo_from
 from ..model import ACTIONS
 from ..values.data import a_type
 from . import narrative
@@ -16,7 +16,7 @@ from .fences import Fence, comment_end, fence_end, opener
 from .keys import STEP_KEYS
 from .literals import load_literal, read_literal
 from .located import Map, Text, dedent, place
-from .lookalikes import refuse_fence, refuse_lookalike
+from .lookalikes import refuse_fence, refuse_lookalike, refuse_object
 from .parsing import Parsing
 from .yamldata import load_yaml
 
@@ -24,7 +24,9 @@ _KEYS = "|".join(STEP_KEYS)
 _ASSIGNMENT = re.compile(rf"({_KEYS})\s*=(?!=)\s*")
 _YAML_START = re.compile(rf"(?:{_KEYS}) *:(?:\s|$)|- +\{{?(?:{'|'.join(ACTIONS)}): ")
 _YAML_LIST_START = re.compile(rf"- +(?:{_KEYS}):(?:\s.*)?\n +(?:{_KEYS}|\w+):(?:\s|$)")
-_YAML_GOES_ON = re.compile(r"\s|$|-(?:\s|$)|[\]}]|[A-Za-z_][A-Za-z0-9_.-]* *:(?:\s|$)")
+_YAML_GOES_ON = re.compile(
+    r"\s|$|-(?:\s|$)|[\]}]|(?!(?:Asserts|Extract|Variables):)[A-Za-z_][A-Za-z0-9_.-]* *:(?:\s|$)"
+)
 _JSON_START = re.compile(r"""(?:\[\s*)?\{\s*["']([\w.]+)["']\s*:""")
 
 
@@ -56,16 +58,20 @@ def find(text: Text, parsing: Parsing) -> Found:
     if sum(has_action(fragment) for fragment, _ in found.fragments) == len(found.sentences):
         parsing.faults += found.narrative_faults
         return found
-    # Beside another action, the sentences only describe it.
+    if sum(has_action(fragment, ("request", "items")) for fragment, _ in found.fragments) == len(found.sentences):
+        fix = "write this request as a step, such as `request: {url: /health}`"
+        parsing.fault(found.sentences[0], "sentences state a request only in a text with no other action", fix)
+        return found
+    # Beside another request, the sentences only describe it.
     del parsing.faults[known:]
     again = Found(unheard=found.sentences)
     _Finder(text, parsing, again, narrate=False).read()
     return again
 
 
-def has_action(fragment: dict[str, Any]) -> bool:
+def has_action(fragment: dict[str, Any], actions: tuple[str, ...] = ACTIONS) -> bool:
     wrapped = fragment.get("args")
-    return any(key in ACTIONS for key in fragment) or (isinstance(wrapped, dict) and has_action(wrapped))
+    return any(key in actions for key in fragment) or (isinstance(wrapped, dict) and has_action(wrapped, actions))
 
 
 class _Finder:
@@ -79,6 +85,7 @@ class _Finder:
         self.section: str | None = None
         self.request: Map | None = None  # a narrative request that has no check yet
         self.body_at: Where | None = None  # a `Body:` line that waits for its JSON
+        self.stray: Where | None = None  # prose that names a request, which the checks below would be taken to test
         self.after_step = False
         self.whole = ""
         self.offsets: Sequence[int] = ()
@@ -135,11 +142,19 @@ class _Finder:
                 value, end = self.literal(index, 0)
                 self.step(value, where)
                 return end
-            refuse_lookalike(f"{match[1]}: {{", "", "", self.parsing.vocabulary, self.in_code)
+            if near := one_typo_from(match[1], ("request", "extract", "asserts", "items")):
+                raise Fault(f"unknown step key `{match[1]}`", f"did you mean `{near}`?")
+            try:
+                value, end = self.literal(index, 0)
+            except Fault:
+                return self.sentence(index, line, where)
+            refuse_object(value)
+            self.prose(where)
+            return end
         return self.sentence(index, line, where)
 
     def step(self, data: Any, where: Where) -> None:
-        self.section = self.request = None
+        self.section = self.request = self.stray = None
         self.found.add(data, where)
 
     def yaml(self, text: Text) -> None:
@@ -204,13 +219,15 @@ class _Finder:
         if not narrative.is_bullet(line):
             self.section = None
         if part := narrative.statement(plain, self.section, where, self.parsing.vocabulary):
+            if self.stray and "template_vars" not in part:
+                self.misplaced(self.stray, "this sentence is not part of a request")
             self.found.add(part, where)
             self.request = self.request if "template_vars" in part else None
             return index + 1
         if self.narrate and (end := self.request_sentence(index, line, plain, where)):
             return end
         following = self.lines[index + 1] if index + 1 < len(self.lines) else ""
-        refuse_lookalike(line, narrative.without_assert(plain), following, self.parsing.vocabulary, self.in_code)
+        refuse_lookalike(line, plain, following, self.parsing.vocabulary, self.in_code)
         if self.after_step and line[0] in " \t":
             fix = "an unfenced step ends at the first unindented line, even a comment; indent that line, or use a fence"
             raise Fault("this line is cut off from the step above", fix)
@@ -235,6 +252,8 @@ class _Finder:
         elif self.request is None or not narrative.add_to_request(self.request, plain, where):
             if self.request is None and narrative.is_request_sentence(plain):
                 self.misplaced(where, "this sentence is not part of a request")
+            elif self.request is None and narrative.names_a_request(plain):
+                self.stray = where
             return None
         return index + 1
 

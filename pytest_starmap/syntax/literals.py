@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 from ..errors import Fault, Where
 from ..values.data import as_text
+from ..values.templates import template_end
 from .located import NUMBER, Map, Seq, check_size, number
 
 _GAP = re.compile(r"(?:\s+|#[^\n]*)*+")
@@ -60,7 +61,11 @@ class _Reader:
         self.values += 1
         check_size(depth, self.values)
         first = self.skip()
-        if first in _CLOSERS and not self.text.startswith("{{", self.at):
+        if self.text.startswith("{{", self.at) and (end := template_end(self.text, self.at)) > 0:
+            template = self.text[self.at : end]
+            self.move(end)
+            return template
+        if first in _CLOSERS:
             return self.container(first, depth)
         if token := _STRING.match(self.text, self.at):
             value = string(token[0])
@@ -99,11 +104,9 @@ class _Reader:
         return result[0] if opener == "(" and len(result) == 1 and not comma else result
 
     def fail(self, wanted: str) -> NoReturn:
-        rest = self.text[self.at : self.at + 2]
-        if rest == "{{":
-            fix = 'put the template in quotes: "{{ name }}" keeps the type of its value'
-        elif rest[:1] and rest[0] in "“”‘’，：｛｝":
-            fix = f"replace the typographic {rest[0]} with its plain form"
+        rest = self.text[self.at : self.at + 1]
+        if rest and rest in "“”‘’，：｛｝":
+            fix = f"replace the typographic {rest} with its plain form"
         elif wanted == "a value":
             fix = "write JSON or a Python literal: text goes in quotes, and nothing is evaluated"
         else:

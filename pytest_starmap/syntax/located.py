@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -33,7 +32,10 @@ class Text(NamedTuple):
 
 
 def dedent(lines: Sequence[str]) -> list[str]:
-    return textwrap.dedent("\n".join(lines)).split("\n") if lines else []
+    """Remove the first line's indent. A later line with less, such as a heading, loses what it has."""
+    first = next((line for line in lines if line.strip()), "")
+    width = len(first) - len(first.lstrip(" \t"))
+    return [line[:width].lstrip(" \t") + line[width:] if line.strip() else "" for line in lines]
 
 
 class Map(dict[str, Any]):

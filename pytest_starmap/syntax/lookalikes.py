@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 from ..errors import Fault, one_typo_from, suggest
 from ..model import ACTIONS, Vocabulary
@@ -18,9 +19,10 @@ _UNKEYED = re.compile(r"([a-z_]+?)(?:\s*[\[{].*|\s+(?:[\d.]+|true|false|\"\S+\"|
 _PATH_LINE = re.compile(rf"(?:(?:{'|'.join(ROOTS)})(?:\.[\w*{{-]|\[[\d?*\"'-]|\|\w)|(?:ok|elapsed_ms|value)\b)")
 _PATH_AND_REST = re.compile(r"((?:\[.*?\]|\{\{.*?\}\}|[^\s=!<>])+)\s*(.*)")
 _COMPARISON = re.compile(r"([A-Za-z_$][\w.\[\]*|:-]*)(?:\s*(?:[=!]==?|[<>]=)\s*\S+|\s+(\w+|[<>])(?:\s+\S+)?)")
-_CLAIMS = re.compile(
-    r"""[\d"'=<>{“]|\b(true|false|null|should|must|shall|equals?|matches)\b|^(is|has|not|to)\b|[应为等必不包]"""
-)
+_CLAIMS = re.compile(r"""[\d"'=<>{“]|\b(true|false|null|should|must|shall|equals?|matches)\b|[应为等必不包]""")
+_ASSERTING = re.compile(r"(?i)(?:assert\b|断言).*(?:[=!<>]=|\s[<>]\s|\b(?:response|summary|items)\.\w)")
+_LED_CHECK = re.compile(r"\S+\s+(response\.\S+\s*(?:[=!<>]=?|not_\w+|exists|contains)(?:\s*\S+)?)")
+_HEADING = re.compile(r"(#+)\s*([a-z_]+)(\s*[:：])?\s*(.*)")
 
 
 def unknown_key(key: str, vocabulary: Vocabulary) -> Fault:
@@ -35,6 +37,8 @@ def unknown_key(key: str, vocabulary: Vocabulary) -> Fault:
     if key == "abort":
         return Fault("`abort` is not a step key", "put it inside `poll`")
     fix = suggest(key, STEP_KEYS, "to show data instead of a step, add `example` to the fence's label; step keys are")
+    if key[:1].isupper() and not fix.startswith("did"):
+        fix = "unfenced YAML runs on through `key:` lines; put the step in a fence, or start this line with `> `"
     return Fault(f"unknown step key `{key}`", fix)
 
 
@@ -43,13 +47,14 @@ def is_check(line: str, vocabulary: Vocabulary) -> bool:
     if not _PATH_LINE.match(line) or not (match := _PATH_AND_REST.fullmatch(line)):
         return False
     path, rest = match.groups()
-    first = rest.split()[0] if rest else ""
-    if rest.startswith(("=", "!", "<", ">", "~")) or (first in vocabulary.ops and path != "value"):
+    first, *others = rest.split() or [""]
+    if rest.startswith(("=", "!", "<", ">", "~")) or first in vocabulary.ops:
         return True
     if path in ROOTS:
-        return path != "value" and re.fullmatch(r"(\w+ )?(true|false|\d+)", rest) is not None
+        return re.fullmatch(r"(\w+ )?(true|false|\d+)", rest) is not None
     # A sentence that only mentions a path is prose.
-    return len(rest.split()) < 3 or _CLAIMS.search(rest) is not None or one_typo_from(first, vocabulary.ops) is not None
+    is_terse = len(others) < (4 if first in ("is", "has", "not", "to") else 2)
+    return is_terse or _CLAIMS.search(rest) is not None or one_typo_from(first, vocabulary.ops) is not None
 
 
 def begins_step(line: str, vocabulary: Vocabulary) -> bool:
@@ -66,10 +71,7 @@ def refuse_lookalike(raw: str, plain: str, following: str, vocabulary: Vocabular
     line = re.sub(r"^\s*(?:[-*+]\s+)?", "", raw).rstrip()
     opens_block = following[:1] in (" ", "\t", "-") and following.strip() != ""
     if line.startswith("#"):
-        if (match := re.fullmatch(r"#\s*([a-z]+)(\s.*|[|<].*)?", line)) and match[1] in META_KEYS:
-            rest = (match[2] or "").strip()
-            if rest in ("|", "<<<") or begins_step(rest, vocabulary) or (not rest and following.startswith("# ")):
-                raise Fault(f"`# {match[1]}` lacks its colon", f"write `# {match[1]}:`; for a heading, use `##`")
+        _refuse_heading(line, following, vocabulary)
         return
     if re.fullmatch(r"(``|~~|''')\s*(ya?ml|json|cfg)?|`(ya?ml|json|cfg)|<<<|>>>", line) and not in_code:
         raise Fault(f"`{line}` opens or closes nothing", f"a fence has three backticks; {_PROSE}")
@@ -79,6 +81,9 @@ def refuse_lookalike(raw: str, plain: str, following: str, vocabulary: Vocabular
         raise Fault("the step key lacks its `:` or `=`", f"add it; {_PROSE}")
     if re.fullmatch(r"(?:\w+\s+)?[\w-]+\s*[=:]\s*(response|items|summary)\.\S+", plain) and not in_code:
         raise Fault("this looks like an extract, but is not in one", f"write `Extract alias = path`; {_PROSE}")
+    if _ASSERTING.match(plain) or _LED_CHECK.fullmatch(plain):
+        fix = f"start the line with the path, as in `response.status == 200`; {_PROSE}"
+        raise Fault("this looks like a check, but is not written as one", fix)
     if not in_code and (match := _COMPARISON.fullmatch(plain)):
         pathlike = "." in match[1].rstrip(".") or "_" in match[1]
         if match[2] is None or (pathlike and (match[2] in "<>" or match[2] in vocabulary.ops) and match[2] != "in"):
@@ -86,6 +91,27 @@ def refuse_lookalike(raw: str, plain: str, following: str, vocabulary: Vocabular
             near = one_typo_from(root, ROOTS)
             fix = f"did you mean `{near}`?" if near else "start the path at `response.`"
             raise Fault(f"this looks like a check, but a result has no `{root}`", f"{fix}; {_PROSE}".replace("?;", "?"))
+
+
+def _refuse_heading(line: str, following: str, vocabulary: Vocabulary) -> None:
+    if not (match := _HEADING.fullmatch(line)):
+        return
+    level, key, colon, rest = match.groups()
+    has_value = rest in ("|", "<<<") or begins_step(rest, vocabulary)
+    if key in META_KEYS and (has_value or (level == "#" and not rest and following.startswith("# "))):
+        cause = f"`{level} {key}:` is a heading, so it would not run" if colon else f"`# {key}` lacks its colon"
+        raise Fault(cause, f"write `# {key}:`")
+    if colon and key in CFG_KEYS and has_value:
+        raise Fault(f"`{key}` is a key of `cfg`, but stands in a heading", "put it in the ```cfg fence")
+    if colon and key == "when" and rest.strip("\"'").startswith(("{{", "true", "false")):
+        raise Fault("`when` is a step key, not a meta key", "put it beside `request`, without the `#`")
+
+
+def refuse_object(data: Any) -> None:
+    """Raise if a JSON object is a step in all but its first key."""
+    if isinstance(data, dict) and (isinstance(data.get("request"), dict) or isinstance(data.get("asserts"), list)):
+        fix = "a step has only step keys; to show data, put it in a fence labelled `json example`"
+        raise Fault(f"unknown step key `{next(iter(data))}`", fix)
 
 
 def _refuse_key(key: str, sign: str, rest: str, flush: bool, opens_block: bool, vocabulary: Vocabulary) -> None:
@@ -102,7 +128,8 @@ def _refuse_key(key: str, sign: str, rest: str, flush: bool, opens_block: bool, 
         raise Fault("this assert is not in an `asserts` list", f"put it under `asserts:`; {_PROSE}")
     if flush and key in CFG_KEYS and (is_data or "_" in key):
         raise Fault(f"`{key}` is a key of `cfg`, but stands outside it", f"put it in the ```cfg fence; {_PROSE}")
-    if flush and (key in OLD_KEYS or key in vocabulary.all_fields) and (sign == "=" or (is_data and key in OLD_KEYS)):
+    is_setting = sign == "=" or is_data or len(rest.split()) == 1
+    if flush and is_setting and (key in OLD_KEYS or key in vocabulary.all_fields):
         raise unknown_key(key, vocabulary)
 
 
@@ -115,6 +142,7 @@ def refuse_fence(label: str, lines: list[str], vocabulary: Vocabulary) -> None:
     elif key in STEP_KEYS or is_check(content, vocabulary):
         known = {"py": "python", "txt": "text", "plaintext": "text"}
         near = known.get(label) or one_typo_from(label, ("yaml", "yml", "json", "text", "python"))
+        near = near or next((name for name in ("yaml", "yml", "json") if name in label), None)
     else:
         return
     if near:

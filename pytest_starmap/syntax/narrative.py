@@ -12,9 +12,10 @@ from .located import Map, Seq
 from .lookalikes import is_check
 
 _BULLET = re.compile(r"\s*(?:[-*+]\s+(?:\[[ xX]\]\s+)?|[•·]\s*|\d+[.)]\s+|\d+、\s*)")
+# Single `*` and `_` count only round the start of a line: elsewhere they may belong to a path or a value.
 _MARKUP = re.compile(
     r"""`([^`]*)`(?:\.$)?|"(?:[^"\\]|\\.)*+"|(?<!\w)'[^']*'|\{\{.*?\}\}"""
-    r"|(?:\*\*|(?<!\w)__)(\S.*?)(?:\*\*|__(?!\w))|(?<!\S)([*_])(\S.*?)(?<=\S)\3(?![^\s:：。])"
+    r"|\*\*(\S.*?)\*\*|^(__?|\*)(\S.*?)(?<=\S)\3(?![^\s:：。])"
 )
 _SECTIONS = {"前置变量": "template_vars", "variables": "template_vars", "断言": "asserts", "asserts": "asserts"}
 _SECTIONS |= {"提取": "extract", "extract": "extract"}
@@ -23,7 +24,7 @@ _ASSERT = re.compile(r"(?i)(?:断言\s*[:：]?|asserts?\s*[:：]|assert\s)\s*(.*
 _EXTRACT = re.compile(r"(?:提取\s*[:：]?|Extract(?:\s*[:：]|\s))\s*([\w-]+\s*=.*)")
 _BINDING = re.compile(r"([\w-]+)\s*=(?!=)\s*(.*)")
 _METHODS = "GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS"
-_URL = r"(?P<url>(?:\{\{.*?\}\}|\S)++)"
+_URL = r"(?P<url>(?:\{\{.*?\}\}|\S)++)(?<![.,;，；])"
 _SEND = re.compile(rf"(?:发送\s*|Send\s+)(?P<method>{_METHODS})\s+(?!请求){_URL}")
 _SEND_TO = re.compile(rf"发送(?:.*?(?P<method>{_METHODS}))?.*?请求到\s*{_URL}")
 _SEND_LIKE = re.compile(rf"(?i:发送|Send\s).*?\b(?:{_METHODS})\b|发送.*请求到|(?i:send\s+(?:{_METHODS}))\s+/")
@@ -57,7 +58,7 @@ def section_of(line: str) -> str | None:
     return _SECTIONS[match[1].lower()] if (match := _SECTION.fullmatch(line)) else None
 
 
-def without_assert(line: str) -> str:
+def _without_assert(line: str) -> str:
     return match[1] if (match := _ASSERT.fullmatch(line)) else line
 
 
@@ -65,8 +66,8 @@ def statement(line: str, section: str | None, where: Where, vocabulary: Vocabula
     """The part of a step that a plain line states, if any."""
     if match := _EXTRACT.fullmatch(line):
         section, line = "extract", match[1]
-    elif section == "asserts" or is_check(without_assert(line), vocabulary):
-        return Map().put("asserts", Seq().put(without_assert(line), where.line), where.line)
+    elif section == "asserts" or is_check(_without_assert(line), vocabulary):
+        return Map().put("asserts", Seq().put(_without_assert(line), where.line), where.line)
     if section is None:
         return None
     if not (match := _BINDING.fullmatch(line)):
@@ -92,6 +93,13 @@ def new_request(line: str, where: Where) -> Map | None:
 
 def is_request_sentence(line: str) -> bool:
     return any(pattern.match(line) for pattern in (_SEND_LIKE, _METHOD, _HEADER, BODY))
+
+
+def names_a_request(line: str) -> bool:
+    return (
+        not line.startswith("#")
+        and re.search(rf"(?:\b(?:{_METHODS})|(?i:\bsend\b.*)|发送.*)\s*(?:/|https?:|\{{\{{)", line) is not None
+    )
 
 
 def add_to_request(request: Map, line: str, where: Where) -> bool:

@@ -9,9 +9,10 @@ from typing import Any
 from ..errors import Fault, Source, Where, suggest
 from ..model import HOOKS, Document, Row, Script, Task, Vocabulary
 from ..values import coerce
-from ..values.data import a_type, as_text
+from ..values.data import MISSING, a_type, as_text
 from ..values.suffixes import compile_regex
 from .datafiles import ROW_SUFFIXES, load_list, mappings
+from .fragments import Found
 from .keys import CFG_KEYS, TEXT_META_KEYS
 from .located import Text
 from .mappings import read_fields, read_variables, variable_name
@@ -47,6 +48,7 @@ def parse(source: Source, vocabulary: Vocabulary) -> Document:
                 cause = "a second `cfg`" if settings is not None else "`cfg` stands below a task"
                 parsing.fault(where, cause, "a file has one `cfg`, above its first task")
             settings = _read(entries, _CFG, parsing)
+        _refuse_steps_under_empty_meta(block, found, parsing)
         if start:
             task = _task(block, body, start, first_step, len(tasks) + 1, settings or {}, parsing)
             if (other := tasks.setdefault(task.name, task)) is not task:
@@ -61,6 +63,15 @@ def parse(source: Source, vocabulary: Vocabulary) -> Document:
     settings = {key: value for key, value in (settings or {}).items() if not key.startswith("global_")}
     hooks = {key: script for key in HOOKS if (script := settings.pop(key, None))}
     return Document(source, tuple(tasks.values()), hooks, notes=tuple(notes), **settings)
+
+
+def _refuse_steps_under_empty_meta(block: Block, found: Found, parsing: Parsing) -> None:
+    """Between steps, `# suffix:` reads as a heading over cleanup, but would mean that there is none."""
+    for entry in block.meta:
+        if entry.key in ("rule", "suffix") and not entry.value.lines and found.fragments:
+            if found.fragments[0][1].line < entry.where.line < found.fragments[-1][1].line:
+                fix = f"start each of its lines with `#`, or put them between `# {entry.key}: <<<` and `# >>>`"
+                parsing.fault(entry.where, f"`# {entry.key}:` is empty, and the steps below it belong to the body", fix)
 
 
 def _task(
@@ -173,7 +184,9 @@ def _cases(entry: Entry, parsing: Parsing) -> tuple[Row, ...]:
             cause = "is used twice" if label in rows else "holds `::` or a control character"
             parsing.fault(at, f"the row's id `{label}` {cause}", "give each row a plain id of its own")
         rows[label] = Row(label, values)
-    return tuple(rows.values())
+    # A column that a row lacks is undefined there, and never some other variable of that name.
+    columns = dict.fromkeys((name for row in rows.values() for name in row.values), MISSING)
+    return tuple(row if len(row.values) == len(columns) else Row(row.id, columns | row.values) for row in rows.values())
 
 
 def _mapping(read: Callable[[str, Any, Where, Parsing], Any]) -> Reader:

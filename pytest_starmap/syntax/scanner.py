@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -81,15 +82,14 @@ def _meta(text: Text, start: int, match: re.Match[str], block: Block, parsing: P
             rest = [line[1:] for line in rest]
         value, end = Text(text.at(start + 1), dedent(rest)), end + 1
     else:
-        end = start + 1
-        while end < len(lines) and _continues(lines[end], inline in _BLOCK_MARKS):
-            end += 1
+        end = _meta_end(lines, start, inline in _BLOCK_MARKS)
         value = _value(text, start, inline, [line[1:] for line in lines[start + 1 : end]])
-        following = lines[end] if end < len(lines) else ""
+        below = _next_filled(lines, end)
+        following = lines[below] if below < len(lines) else ""
         if key in TEXT_META_KEYS and following.startswith("# ") and not _starts_meta(following):
             if begins_step(following[2:], parsing.vocabulary):
-                fix = f"start the value on the line below `# {key}:`, or put two spaces after this `#`"
-                parsing.fault(text.at(end), "this line would be a heading, and would not run", fix)
+                fix = f"to make it part of `# {key}:`, put two spaces after this `#`"
+                parsing.fault(text.at(below), "this line would be a heading, and would not run", fix)
     if key in META_KEYS:
         block.meta.append(Entry(key, value, text.at(start)))
     else:
@@ -103,10 +103,21 @@ def _starts_meta(line: str) -> bool:
     return match is not None and _is_meta(match[1]) and (match[1] not in STEP_KEYS or match[1] in META_KEYS)
 
 
-def _continues(line: str, open_ended: bool) -> bool:
-    if _CONTINUED.match(line):
-        return True
-    return open_ended and line.startswith("#") and not line.startswith("##") and not _starts_meta(line)
+def _next_filled(lines: Sequence[str], index: int) -> int:
+    while index < len(lines) and not lines[index].strip():
+        index += 1
+    return index
+
+
+def _meta_end(lines: Sequence[str], start: int, open_ended: bool) -> int:
+    end = start + 1
+    while (below := _next_filled(lines, end)) < len(lines):
+        line = lines[below]
+        adjoins = open_ended and below == end and line.startswith("#") and not line.startswith("##")
+        if not (_CONTINUED.match(line) or (adjoins and not _starts_meta(line))):
+            break
+        end = below + 1
+    return end
 
 
 def _value(text: Text, start: int, inline: str, rest: list[str]) -> Text:

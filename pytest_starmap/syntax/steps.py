@@ -262,5 +262,10 @@ def _check_paths(step: Step, is_item: bool, parsing: Parsing) -> None:
             shape["name"] = None
     else:
         shape = shapes.PLAIN if step.action == "sleep" else shapes.WITH_VALUE
+    for check in step.checks:
+        for extract in step.extracts if isinstance(check.value, Template) else ():
+            if extract.alias in check.uses and extract.path.text == check.path.text:
+                cause = f"this step extracts `{extract.alias}` from the same path, so the check compares it with itself"
+                parsing.fault(check.where, cause, "extract it under another alias")
     for user in step.path_users():
         parsing.attempt(user.where, shapes.verify, user.path, shape, "the result")

@@ -8,12 +8,18 @@ from typing import Any
 
 from .. import limits
 from ..errors import Fault
-from .data import a_type, as_text, is_number
+from .data import Pending, a_type, as_text, is_number
 
 _LINE_BREAK = re.compile("[\r\n\0]")
 
 
+class NotYetKnown(Fault):
+    """In a dry run, a placeholder stands where the value will be."""
+
+
 def wrong(name: str, wanted: str, value: Any, fix: str = "") -> Fault:
+    if isinstance(value, Pending):
+        return NotYetKnown(name)
     shown = as_text(value) if is_number(value) else "empty text" if value == "" else a_type(value)
     return Fault(f"`{name}` must be {wanted}, not {shown}", fix)
 

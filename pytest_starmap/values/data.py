@@ -228,6 +228,14 @@ def as_bytes(value: Any, encoding: str = "utf-8") -> bytes:
         raise Fault(f"the text has a character that {encoding} can't hold") from None
 
 
+def decode_as(data: bytes, charset: str) -> str:
+    """Text in the charset that a server declared, which may be one that does not exist."""
+    try:
+        return data.decode(charset, "replace")
+    except (LookupError, ValueError):
+        return data.decode(errors="replace")
+
+
 def to_base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
 

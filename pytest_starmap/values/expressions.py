@@ -31,6 +31,8 @@ class _Names(NodeTransformer):
         self.uses: set[str] = set()
 
     def visit_Name(self, node: nodes.Name) -> nodes.Node:
+        if node.name == "null":
+            return nodes.Const(None)
         self.variables.add(node.name)
         self.uses.add(node.name)
         return nodes.Name(f"v_{node.name}", "load")

@@ -71,6 +71,10 @@ def _not_in(actual: Any, options: list[Any]) -> bool:
     return not _contains(options, actual)
 
 
+def _not_contains(actual: Any, expected: Any) -> bool:
+    return _not_in(expected, actual) if isinstance(actual, list) else not _contains(actual, expected)
+
+
 def _on_text(test: Callable[[str, str], bool]) -> Callable[[Any, Any], bool]:
     def holds(actual: Any, expected: Any) -> bool:
         if isinstance(actual, str) and isinstance(expected, str):
@@ -162,7 +166,7 @@ OPS = (
     Op("ne", _ne),
     *(Op(name, _ordering(getattr(operator, name))) for name in ("gt", "ge", "lt", "le")),
     Op("contains", _contains, _filled),
-    Op("not_contains", lambda actual, expected: not _contains(actual, expected), _filled),
+    Op("not_contains", _not_contains, _filled),
     Op("in", lambda actual, options: _contains(options, actual), _a_list),
     Op("not_in", _not_in, _a_list),
     Op("exists", lambda actual, _: True, None),

@@ -112,7 +112,7 @@ def _step(part: Part, value: Any, many: bool, scope: Scope) -> tuple[Any, int, b
     if part.kind in ("star", "filter"):
         kept = [element for group in kept for element in group]
     if part.kind == "filter":
-        kept = list(filter(predicate(part.argument, scope), kept))
+        kept = _filtered(part.argument, kept, scope)
     return kept, lacking, True
 
 
@@ -191,20 +191,23 @@ def _holds(check: Check, found: Found, expected: Any) -> bool:
     return True
 
 
-def predicate(check: Check, scope: Scope) -> Callable[[Any], bool]:
-    """The check as a test for many values; its own value is rendered once."""
+def _answer(check: Check, value: Any, expected: Any, scope: Scope) -> bool | Mismatch:
+    found = resolve(check.path, value, scope)
+    if isinstance(found, Miss):
+        return _accepts_miss(check, found)
+    try:
+        return _holds(check, found, expected)
+    except Mismatch as mismatch:
+        return mismatch if mismatch.inner is None and found.value is not None else False
+
+
+def _filtered(check: Check, elements: list[Any], scope: Scope) -> list[Any]:
     expected = expected_of(check, scope)
-
-    def test(value: Any) -> bool:
-        found = resolve(check.path, value, scope)
-        if isinstance(found, Miss):
-            return _accepts_miss(check, found)
-        try:
-            return _holds(check, found, expected)
-        except Mismatch:
-            return False
-
-    return test
+    answers = [_answer(check, element, expected, scope) for element in elements]
+    if answers and all(isinstance(answer, Mismatch) for answer in answers):
+        # No element could even be compared, so "nothing matched" would prove nothing.
+        raise Mismatch(f"the filter {answers[0]}")
+    return [element for element, answer in zip(elements, answers, strict=True) if answer is True]
 
 
 def rehearse(path: Path, scope: Scope) -> None:
@@ -230,7 +233,8 @@ class Condition(Dynamic):
     def render(self, scope: Scope) -> Test:
         test = Test(self.text)
         test.path = self.check.path
-        test.holds = predicate(self.check, scope)
+        test.expected = expected = expected_of(self.check, scope)
+        test.holds = lambda value: _answer(self.check, value, expected, scope) is True
         return test
 
 
@@ -239,4 +243,5 @@ class Test(str):
 
     __test__ = False
     path: Path
+    expected: Any
     holds: Callable[[Any], bool]

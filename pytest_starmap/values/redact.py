@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import base64
+import html
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -17,6 +19,8 @@ MASK = "***"
 _LONG = 8  # shorter secrets would match ordinary words, so they are masked only at their own field
 _ENDINGS = r"password|passwd|pwd|secret|token|authorization|cookie|api[-_ ]?key|private[-_ ]?key|密码"
 _QUOTED = r"""(?:"(?P<a>(?:[^"\\\n]|\\.)*+)"|'(?P<b>(?:[^'\\\n]|\\.)*+)')"""
+_TOKEN = r"(?=[a-z._-]*[\d~+/=])[a-z\d._~+/=-]{8,}"  # in free text, told from a word by a digit or a symbol
+_WORDS = re.compile(r"[A-Za-z][a-z]{0,14}|[^\W\d]+[,:]? [^\n]*")
 _SCHEME = re.compile(r"(?i)(?:Bearer|Basic|Digest|Token) +")
 _TEMPLATE_ONLY = re.compile(r"(?i)\s*(?:(?:Bearer|Basic|Token) +)?(?:\{\{.*\}\}|<[^<>]*>)\s*")
 _NOT_A_VALUE = re.compile(r"null|true|false|None|~|[|>][-+]?|<<<|value|(?:response|items|value|request)\.\S+")
@@ -28,12 +32,14 @@ class Secrets:
     def __init__(self, extra_names: Iterable[str] = (), enabled: bool = True) -> None:
         self.enabled = enabled
         ends = "|".join([_ENDINGS, *(rf"(?<![^\W_]){re.escape(name)}" for name in extra_names)])
-        self._name = re.compile(rf"(?i)(?:{ends})$")
+        self._name = re.compile(rf"(?i)(?:{ends})\]?$")
         # How text from a server or a user holds a secret. The last group that matches is the secret.
         self._in_text = re.compile(
-            rf"""(?i)(?:{ends})(?:\\?["']\s*:\s*(?:{_QUOTED}|(?P<n>\d+))|=(?!=)(?P<c>[^&\s"'<>;]+)|>(?P<d>[^<>\s]+)</)"""
-            r"|://[^/\s:@]*:(?P<e>[^/\s]+)@"
-            r"|\bBearer +(?!\w+=[\"\w])(?P<f>(?=[a-z]*[\d._~+/=-]+\w)[\w.~+/=-]+|[a-z]{20,})"
+            rf"""(?i)(?:{ends})(?:\]|%5D)?(?:["']?\s*[:=]\s*{_QUOTED}|\\+":\s*\\+"(?P<g>[^"\\]+)|["']\s*:\s*(?P<n>\d+)"""
+            rf"""|=(?!=)(?P<c>[^&\s"'<>;]+)|\s*[:=] +(?P<h>(?:Basic +)?{_TOKEN})"""
+            r"""|>(?:<!\[CDATA\[)?(?P<d>[^<>\s\]]+)(?:\]\]>)?</)"""
+            r"""|://[^/\s:@"?#]*:(?P<e>[^/\s"?#]+)@"""
+            rf"""|\bBearer +(?!\w+=["\w])(?P<f>{_TOKEN}|[a-z]{{20,}})"""
         )
         # Starmaps and env files have more ways to say it, and are never ordinary text after such a name.
         self._in_source = re.compile(
@@ -44,6 +50,7 @@ class Secrets:
         )
         self._names: dict[str, bool] = {}
         self._seen: set[str] = set()
+        self._spares_words = False
         self._fresh: list[str] = []
         self._by_head: dict[str, set[str]] = {}
 
@@ -70,6 +77,8 @@ class Secrets:
             self.add(str(getattr(value, "text", value)))
         elif isinstance(value, str) and len(value) >= _LONG and value not in self._seen:
             if isinstance(value, Pending) or _TEMPLATE_ONLY.fullmatch(value):
+                return
+            if self._spares_words and _WORDS.fullmatch(value) and not _SCHEME.match(value):
                 return
             self._seen.add(value)
             if scheme := _SCHEME.match(value):
@@ -103,6 +112,14 @@ class Secrets:
             for part in value[:most]:
                 self.learn(part, "", depth + 1, most)
 
+    def learn_answer(self, value: Any, name: str = "", most: int | None = None) -> None:
+        """As `learn`, for what a server said. There `password: required` is a message, masked only at its field."""
+        self._spares_words = True
+        try:
+            self.learn(value, name, most=most)
+        finally:
+            self._spares_words = False
+
     def learn_source(self, text: str) -> None:
         """Remember the secrets that are written out in a starmap."""
         self.learn(text)
@@ -117,6 +134,19 @@ class Secrets:
         if not self.enabled:
             return text
         return _cover(text, [*self._known_in(text), *self._spans(text, self._in_text)])
+
+    def traceback(self, text: str) -> str:
+        """Mask what pytest wrote about Python code: `token=f()` there is code, and long values are already cut."""
+        if not self.enabled:
+            return text
+        spans = [*self._known_in(text), *self._spans(text, self._in_text, without="c")]
+        for dots in re.finditer(r"\.\.\.", text) if self._by_head else ():
+            before, after = text[: dots.start()], text[dots.end() :]
+            for secret in self._seen:
+                for size in range(4, min(len(secret), 300)):
+                    spans += [(dots.start() - size, dots.start())] * before.endswith(secret[:size])
+                    spans += [(dots.end(), dots.end() + size)] * after.startswith(secret[-size:])
+        return _cover(text, spans)
 
     def source(self, line: str) -> str:
         """Mask a quoted line of a starmap or an env file."""
@@ -146,7 +176,7 @@ class Secrets:
         if self.enabled and name.endswith(("base64", "hex")) and self._encodes_secret(name, text):
             return MASK
         masked = self.text(text)
-        return value if is_number(value) and masked == text else masked
+        return value if is_number(value) and masked == text and abs(value) != math.inf else masked
 
     def _encodes_secret(self, name: str, text: str) -> bool:
         try:
@@ -155,11 +185,15 @@ class Secrets:
             return False
         return self.text(plain) != plain
 
-    def _spans(self, text: str, pattern: re.Pattern[str]) -> Iterator[tuple[int, int]]:
+    def _spans(self, text: str, pattern: re.Pattern[str], without: str = "") -> Iterator[tuple[int, int]]:
         for match in pattern.finditer(text):
             group = match.lastgroup or 0
             found = match[group].rstrip()
-            if found and not (_TEMPLATE_ONLY.fullmatch(found) or _NOT_A_VALUE.fullmatch(found) or found[:2] == "{{"):
+            if (
+                found
+                and group != without
+                and not (_TEMPLATE_ONLY.fullmatch(found) or _NOT_A_VALUE.fullmatch(found) or found[:2] == "{{")
+            ):
                 scheme = _SCHEME.match(found)
                 yield match.start(group) + (scheme.end() if scheme else 0), match.start(group) + len(found)
 
@@ -187,6 +221,7 @@ def _spellings(secret: str) -> set[str]:
     raw = secret.encode(errors="replace")
     found = {secret, quote(raw), quote(raw, safe=""), quote_plus(raw), raw.hex(), repr(secret)[1:-1], repr(raw)[2:-1]}
     found |= {json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
+    found |= {html.escape(secret), html.escape(secret, quote=False)}
     found.add(base64.b64encode(raw).decode())
     for shift in range(3):
         # Inside longer Base64 (user:password) the secret can start at any of three offsets.

@@ -116,7 +116,7 @@ def _jwt(algorithm: str, verify: bool, fields: Fields) -> Any:
             claims: Fields = {name: fields.get(name) for name in ("audience", "issuer")}
             return jwt.decode(as_bytes(fields["token"]), key, [algorithm], options, **claims)
     except jwt.InvalidTokenError as error:
-        raise Rejected(f"the token is not valid: {error}") from None
+        raise (Rejected if verify else Fault)(f"the token is not valid: {error}") from None
     except (jwt.PyJWTError, TypeError, ValueError) as error:
         raise Fault(f"{algorithm} can't use these fields: {error}") from None
 

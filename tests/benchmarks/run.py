@@ -15,7 +15,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 import psutil
-
 import servers
 import suites
 

@@ -7,9 +7,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from aiohttp import web
-
 import demo
+from aiohttp import web
 from daemons import free_port, nginx
 from demo.background import Background
 from demo.mail import PostOffice

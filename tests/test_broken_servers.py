@@ -1,0 +1,113 @@
+"""Every protocol against every way that a server can be broken."""
+
+import asyncio
+import gc
+import socket
+
+import psutil
+import pytest
+
+from daemons import free_port
+from lab import Lab
+
+REQUESTS = {
+    "http": {},
+    "graphql": {"query": "{ a }"},
+    "sse": {},
+    "ws": {"sends": ["a"]},
+    "tcp": {"body_text": "a", "read_until": "end"},
+    "udp": {"body_text": "a"},
+    "smtp": {"action": "noop"},
+    "imap": {"action": "search"},
+    "ftp": {"action": "list"},
+}
+WEB = ("http", "graphql", "sse", "ws")
+CHUNKED = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n9\r\ndata: a\n\n\r\n9\r\nda"
+HALF = {
+    **dict.fromkeys(("http", "graphql", "sse"), (None, CHUNKED)),
+    "ws": (None, b"HTTP/1.1 101 Switching"),
+    "tcp": (None, b"half"),
+    "smtp": (b"220 hello\r\n", None, b"250-half"),
+    "imap": (b"* OK hello\r\n", None, b"* CAPABILITY {99}\r\nhalf"),
+    "ftp": (b"220 hello\r\n", None, b"500-half\r\n"),
+}
+GARBAGE = b"\x00\xfe\xff garbage\r\n\r\n" * 3
+EXPECTED = {
+    "refused port": "error.type == connect",
+    "silent": "error.type == timeout",
+    "hangs up": "error.type == protocol",
+    "garbage": "error.type == protocol",
+    "bad certificate": "error.type == tls",
+    "unknown host": "error.type == dns",
+}
+WRONG_PASSWORD = {
+    **dict.fromkeys(WEB, "response.status == 401"),
+    "smtp": "response.code == 535",
+    "imap": "response.code == NO",
+    "ftp": "response.code == 530",
+}
+NOT_APPLICABLE = {("udp", "hangs up"), ("udp", "garbage"), ("udp", "bad certificate"), ("tcp", "garbage")}
+CASES = [(kind, way) for kind in REQUESTS for way in EXPECTED if (kind, way) not in NOT_APPLICABLE]
+CASES += [(kind, "wrong password") for kind in WRONG_PASSWORD]
+
+
+def client_sockets(port):
+    return [each for each in psutil.Process().net_connections("inet") if each.raddr and each.raddr.port == port]
+
+
+def client_tasks(background):
+    tasks = (thing for thing in gc.get_objects() if type(thing) is asyncio.Task)
+    return [
+        task
+        for task in tasks
+        if not task.done() and task.get_loop() is not background.loop and not task.get_loop().is_running()
+    ]
+
+
+@pytest.mark.parametrize("batch", [False, True], ids=["single", "batch"])
+@pytest.mark.parametrize(("kind", "way"), CASES)
+def test_the_result_says_what_broke_and_nothing_is_left_open(
+    starmap, speak, background, authority, httpbin, monkeypatch, kind, way, batch
+):
+    request, secure, path = {**REQUESTS[kind], "timeout": 0.3 if way == "silent" else 20}, way == "bad certificate", ""
+    if way == "silent":
+        port = background.serve_datagrams(asyncio.DatagramProtocol) if kind == "udp" else speak(60)
+    elif way == "hangs up":
+        port = speak(*HALF[kind])
+    elif way == "garbage":
+        port = speak(GARBAGE, 60)
+    elif secure and kind in WEB:
+        port = background.serve_app(Lab().app, authority.server_context)
+    elif secure:
+        # tcp meets it in implicit TLS, and the others, whose servers offer it, in STARTTLS.
+        port = speak(60, ssl=authority.server_context) if kind == "tcp" else starmap.env[kind]["port"]
+        request |= {"tls": "implicit"} if kind == "tcp" else {}
+    elif way == "wrong password":
+        port, path = (
+            (int(httpbin.rpartition(":")[2]), "/status/401") if kind in WEB else (starmap.env[kind]["port"], "")
+        )
+        request |= {"auth": {"basic": ["u", "wrong"]}} if kind in WEB else {"password": "wrong"}
+    else:
+        port = free_port()
+    host = "127.0.0.1"
+    if way == "unknown host":
+        host = "shop.invalid"
+        request |= {"proxy": False} if kind in WEB else {"username": "u", "password": "p"} if kind == "imap" else {}
+        monkeypatch.setattr(socket, "getaddrinfo", no_such_host)
+    request |= {"verify": True} if secure else {}
+    request |= {"url": f"http{'s' * secure}://{host}:{port}{path}"} if kind in WEB else {"host": host, "port": port}
+
+    keys = {"kind": kind, "asserts": [EXPECTED.get(way) or WRONG_PASSWORD[kind]]}
+    results = (
+        starmap.batch([{"request": request}] * 3, concurrency=3, **keys)["items"]
+        if batch
+        else [starmap.request(request, **keys)]
+    )
+    assert not any(result["ok"] for result in results)
+    assert client_sockets(port) == []
+    assert client_tasks(background) == []
+
+
+def no_such_host(*args, **kwargs):
+    """Stands in for the resolver, which must not be asked."""
+    raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
