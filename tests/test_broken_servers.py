@@ -6,7 +6,6 @@ import socket
 
 import psutil
 import pytest
-
 from daemons import free_port
 from lab import Lab
 
@@ -31,6 +30,7 @@ HALF = {
     "imap": (b"* OK hello\r\n", None, b"* CAPABILITY {99}\r\nhalf"),
     "ftp": (b"220 hello\r\n", None, b"500-half\r\n"),
 }
+UNAUTHORIZED = b"HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
 GARBAGE = b"\x00\xfe\xff garbage\r\n\r\n" * 3
 EXPECTED = {
     "refused port": "error.type == connect",
@@ -67,9 +67,9 @@ def client_tasks(background):
 @pytest.mark.parametrize("batch", [False, True], ids=["single", "batch"])
 @pytest.mark.parametrize(("kind", "way"), CASES)
 def test_the_result_says_what_broke_and_nothing_is_left_open(
-    starmap, speak, background, authority, httpbin, monkeypatch, kind, way, batch
+    starmap, speak, background, authority, monkeypatch, kind, way, batch
 ):
-    request, secure, path = {**REQUESTS[kind], "timeout": 0.3 if way == "silent" else 20}, way == "bad certificate", ""
+    request, secure = {**REQUESTS[kind], "timeout": 0.3 if way == "silent" else 20}, way == "bad certificate"
     if way == "silent":
         port = background.serve_datagrams(asyncio.DatagramProtocol) if kind == "udp" else speak(60)
     elif way == "hangs up":
@@ -83,9 +83,7 @@ def test_the_result_says_what_broke_and_nothing_is_left_open(
         port = speak(60, ssl=authority.server_context) if kind == "tcp" else starmap.env[kind]["port"]
         request |= {"tls": "implicit"} if kind == "tcp" else {}
     elif way == "wrong password":
-        port, path = (
-            (int(httpbin.rpartition(":")[2]), "/status/401") if kind in WEB else (starmap.env[kind]["port"], "")
-        )
+        port, path = ((speak(None, UNAUTHORIZED) if kind in WEB else starmap.env[kind]["port"]), "")
         request |= {"auth": {"basic": ["u", "wrong"]}} if kind in WEB else {"password": "wrong"}
     else:
         port = free_port()
@@ -95,7 +93,7 @@ def test_the_result_says_what_broke_and_nothing_is_left_open(
         request |= {"proxy": False} if kind in WEB else {"username": "u", "password": "p"} if kind == "imap" else {}
         monkeypatch.setattr(socket, "getaddrinfo", no_such_host)
     request |= {"verify": True} if secure else {}
-    request |= {"url": f"http{'s' * secure}://{host}:{port}{path}"} if kind in WEB else {"host": host, "port": port}
+    request |= {"url": f"http{'s' * secure}://{host}:{port}"} if kind in WEB else {"host": host, "port": port}
 
     keys = {"kind": kind, "asserts": [EXPECTED.get(way) or WRONG_PASSWORD[kind]]}
     results = (

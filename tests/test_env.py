@@ -146,6 +146,8 @@ def test_a_sections_password_goes_only_to_its_host(starmap):
         ({"url": "/a", "headers": {"accept": "text/event-stream"}}, "sse"),
         ({"url": "/a", "max_events": 1}, "sse"),
         ({"url": "/a", "sends": ["x"]}, "ws"),
+        ({"url": "http://localhost/a", "sends": ["x"]}, "ws"),
+        ({"url": "http://localhost/a", "idle_timeout": 1}, "sse"),
         ({"url": "wss://localhost/a"}, "ws"),
         ({"url": "tcp://localhost:1"}, "tcp"),
         ({"read_until": "x"}, "tcp"),

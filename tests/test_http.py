@@ -9,7 +9,6 @@ import zlib
 
 import brotli
 import pytest
-
 from lab import Lab
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"

@@ -3,12 +3,11 @@
 import hashlib
 import random
 
-import pytest
-from pymap.parsing.specials.flag import Deleted
-
 import demo
+import pytest
 from demo.files import ftp_server
 from demo.mail import PostOffice
+from pymap.parsing.specials.flag import Deleted
 
 
 @pytest.fixture

@@ -19,18 +19,21 @@ def infer(
     url = merged.get("url")
     scheme = scheme_of(getattr(url, "text", url))
     found = list(toolkit.protocols.values())
-    if scheme:
+    if scheme and scheme not in ("http", "https"):
         found = [protocol for protocol in found if scheme in protocol.schemes]
         if not found:
             schemes = dict.fromkeys(name for protocol in toolkit.protocols.values() for name in protocol.schemes)
             raise Fault(f"no protocol has the URL scheme `{scheme}`", f"use one of: {', '.join(schemes)}")
-    elif "url" in request or (url is not None and "host" not in merged):
-        found = [protocol for protocol in found if "base_url" in protocol.fields]
+    elif scheme or "url" in request or (url is not None and "host" not in merged):
+        found = [protocol for protocol in found if "base_url" in protocol.fields or scheme in protocol.schemes]
     for fields in (request, step_env):
         if fields and len(found) > 1:
             scores = [_fit(protocol, fields) for protocol in found]
             best = max(scores)
             found = [protocol for protocol, score in zip(found, scores, strict=True) if score == best]
+    if scheme:
+        # ws takes an http URL too, but only its own fields can say so.
+        found = [protocol for protocol in found if scheme in protocol.schemes] or found
     if len(found) > 1:
         kinds = [protocol.kind for protocol in found]
         base_url = merged.get("base_url", http_defaults.get("base_url"))

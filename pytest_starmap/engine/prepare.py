@@ -85,7 +85,7 @@ async def prepare(request: Fields, step_env: StepEnv, scope: Scope, context: Con
         own = render(request.data, scope)
         protocol = _protocol(own, step_env, context)
         for name in own.keys() - protocol.fields.keys():
-            raise unknown_field(name, protocol.fields, f"a {protocol.kind} request").at(place(name))
+            raise unknown_field(name, protocol.fields, f"this {protocol.kind} request").at(place(name))
         own = normalized(own, protocol)
         stated = overlay(step_env.rendered(protocol, context), own) if step_env.layers else own
         fields = with_defaults(stated, context.defaults(protocol), protocol, scope.with_env(context.scope.env))
@@ -99,7 +99,7 @@ async def prepare(request: Fields, step_env: StepEnv, scope: Scope, context: Con
             if edited != exchange.request:
                 for name in edited.keys() - protocol.fields.keys():
                     raise unknown_field(
-                        name, protocol.fields, f"after pytest_starmap_before_request, a {protocol.kind} request"
+                        name, protocol.fields, f"after pytest_starmap_before_request, this {protocol.kind} request"
                     )
                 fields = normalized(with_edits(request_fields, exchange.request, edited), protocol)
                 exchange = _finished(protocol, _checked(fields, protocol, place), own, place, scope, context)
@@ -145,7 +145,7 @@ def _checked(fields: Layer, protocol: Protocol, place: Place) -> Layer:
         if name not in request:
             if field.required:
                 fix = "give it, or a `url`" if name in ("host", "port") else "add it; a null value counts as missing"
-                raise Fault(f"a {protocol.kind} request needs `{name}`", fix, place(name))
+                raise Fault(f"this {protocol.kind} request needs `{name}`", fix, place(name))
             request[name] = field.default
     return request
 

@@ -67,8 +67,7 @@ async def run_script(script: Script | None, context: Context) -> list[Outcome]:
     except (Fault, Faults) as error:
         return [unrunnable(script, error)]
     if script.checks:
-        outcome = recheck(Step(script.where, checks=script.checks), context.last, context)
-        context.run.journal.record(outcome)
+        outcome = _record(recheck(Step(script.where, checks=script.checks), context.last, context), context)
         if outcome.problems:
             return [outcome]
     return await run_steps(script.steps, context)

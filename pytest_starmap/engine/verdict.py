@@ -20,7 +20,7 @@ Refusals = tuple[tuple[str, ...], ...]
 def verify_paths(users: Iterable[Extract | Check], shape: Any, kind: str) -> None:
     for user in users:
         try:
-            shapes.verify(user.path, shape, f"a {kind} result")
+            shapes.verify(user.path, shape, f"this {kind} result")
         except Fault as fault:
             raise fault.at(user.where) from None
 

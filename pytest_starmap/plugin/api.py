@@ -90,7 +90,7 @@ class Starmap:
             blocks = runtime.reporter().blocks([outcome])
             raise StarmapError(as_plain_text(blocks)) if outcome.is_faulty else CheckFailed(blocks)
         if outcome.skipped or (runtime.dry and not dry):
-            pytest.skip(outcome.skipped or f"{runtime.dry}: nothing was sent")
+            pytest.skip(outcome.skipped or "dry run: nothing was sent")
         for each in (outcome, *outcome.items):
             learn_result(each.result, runtime.run.secrets)
         return outcome.result or {}

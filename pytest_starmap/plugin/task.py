@@ -89,7 +89,7 @@ class Task(pytest.Function, _FlatId):
             pytest.skip("`when` skipped every action")
         if runtime.dry:
             self.verdict = "rehearsed"
-            pytest.skip(f"{runtime.dry}: nothing was sent")
+            pytest.skip("dry run: nothing was sent")
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: object = None) -> Any:
         error = excinfo.value

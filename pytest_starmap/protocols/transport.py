@@ -6,6 +6,7 @@ import asyncio
 import io
 import ssl
 from collections.abc import AsyncIterator
+from typing import Any
 
 import aiohttp
 import httpx
@@ -29,12 +30,26 @@ def transport_for(exchange: Exchange, url: str, with_cert: bool) -> httpx.AsyncB
     proxy = proxy_for(exchange.request.get("proxy"), scheme, host, port)
     pools, key = exchange.shared.pools, (context, proxy)
     if key not in pools:
-        if context and http2:
-            limits = httpx.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE)
-            pools[key] = httpx.AsyncHTTPTransport(context, http2=True, proxy=proxy, limits=limits)
-        else:
-            pools[key] = _Aiohttp(context, proxy)
+        pools[key] = _Http2(context, proxy) if context and http2 else _Aiohttp(context, proxy)
     return pools[key]  # type: ignore[no-any-return]
+
+
+class _Http2(httpx.AsyncHTTPTransport):
+    """Unlike for HTTP/1.1, httpcore would reuse a connection that the server closed while it was idle."""
+
+    def __init__(self, context: ssl.SSLContext, proxy: str | None) -> None:
+        limits = httpx.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE)
+        super().__init__(context, http2=True, proxy=proxy, limits=limits)
+        self.streams: set[Any] = set()
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        if all(connection.is_idle() for connection in self._pool.connections):
+            if any(stream.get_extra_info("is_readable") for stream in self.streams):
+                self.streams.clear()
+                await self.aclose()
+        response = await super().handle_async_request(request)
+        self.streams.add(response.extensions["network_stream"])
+        return response
 
 
 class _Aiohttp(httpx.AsyncBaseTransport):

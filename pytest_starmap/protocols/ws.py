@@ -35,6 +35,14 @@ class _Connect(connect):
         return exc
 
 
+class _Connection(ClientConnection):
+    def data_received(self, data: bytes) -> None:
+        """After an answer that is not HTTP, the library would wait for the server to close."""
+        super().data_received(data)
+        if self.protocol.handshake_exc is not None and self.response is None:
+            self.transport.abort()
+
+
 def prepare(exchange: Exchange) -> None:
     check_until(exchange, shapes.fields("message message_json"), "a message")
     if "digest" in exchange.request.get("auth", ()):
@@ -60,6 +68,7 @@ async def send(exchange: Exchange) -> None:
             ssl=tls_context(exchange) if scheme == "https" else None,
             proxy=urls.proxy_for(request.get("proxy"), scheme, host, port),
             max_size=request["max_bytes"],
+            create_connection=_Connection,
             open_timeout=None,
             ping_interval=None,
             close_timeout=min(1, request["timeout"] / 4),

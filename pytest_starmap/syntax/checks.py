@@ -133,7 +133,7 @@ def _value(text: str, op: Op, where: Where) -> tuple[Any, bool]:
         raise Fault("the value is in typographic quotes", 'use plain ones: "text"')
     if len(words) > 1:
         raise Fault("the value is several bare words", f'put it in quotes: "{text}"; a line holds one check')
-    if text.lower() in ("true", "false", "null", "none") and text != "none":
+    if text.lower() in _CONSTANTS or text == "None":
         spelling = text.lower().replace("none", "null")
         raise Fault(f"`{text}` is not JSON", f'write {spelling}, or "{text}" for the text')
     if text[-1] in ".,;，；" and op.name != "regex" and len(text) > 1:

@@ -221,6 +221,8 @@ class _Finder:
         if part := narrative.statement(plain, self.section, where, self.parsing.vocabulary):
             if self.stray and "template_vars" not in part:
                 self.misplaced(self.stray, "this sentence is not part of a request")
+            if self.narrate and not self.found.sentences and "template_vars" not in part:
+                self.misplaced(where, "no request stands above this line")
             self.found.add(part, where)
             self.request = self.request if "template_vars" in part else None
             return index + 1

@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import Fault, one_typo_from, suggest
 from ..model import ACTIONS, Vocabulary
 from ..values.shapes import ROOTS
-from .keys import CFG_KEYS, META_KEYS, OLD_KEYS, STEP_KEYS
+from .keys import CFG_KEYS, META_KEYS, OLD_KEYS, STEP_KEYS, TEXT_META_KEYS
 
 _PROSE = "if this is prose, start the line with `> `"
 _CORE_KEYS = ("request", "extract", "asserts")
@@ -54,7 +54,7 @@ def is_check(line: str, vocabulary: Vocabulary) -> bool:
         return re.fullmatch(r"(\w+ )?(true|false|\d+)", rest) is not None
     # A sentence that only mentions a path is prose.
     is_terse = len(others) < (4 if first in ("is", "has", "not", "to") else 2)
-    return is_terse or _CLAIMS.search(rest) is not None or one_typo_from(first, vocabulary.ops) is not None
+    return is_terse or _CLAIMS.search(rest) is not None or bool(len(first) > 3 and one_typo_from(first, vocabulary.ops))
 
 
 def begins_step(line: str, vocabulary: Vocabulary) -> bool:
@@ -79,13 +79,16 @@ def refuse_lookalike(raw: str, plain: str, following: str, vocabulary: Vocabular
         _refuse_key(match[1], match[2], match[3], raw == raw.lstrip(" \t-*+"), opens_block, vocabulary)
     if ((match := _UNKEYED.fullmatch(line)) and match[1] in STEP_KEYS) or (line in _WEIGHTY_KEYS and opens_block):
         raise Fault("the step key lacks its `:` or `=`", f"add it; {_PROSE}")
-    if re.fullmatch(r"(?:\w+\s+)?[\w-]+\s*[=:]\s*(response|items|summary)\.\S+", plain) and not in_code:
+    if (
+        re.fullmatch(r"(?:(?:\w+\s+)?[\w-]+\s*[=:]|(?:Extract|提取).*)\s*(response|items|summary)\.\S+", plain)
+        and not in_code
+    ):
         raise Fault("this looks like an extract, but is not in one", f"write `Extract alias = path`; {_PROSE}")
     if _ASSERTING.match(plain) or _LED_CHECK.fullmatch(plain):
         fix = f"start the line with the path, as in `response.status == 200`; {_PROSE}"
         raise Fault("this looks like a check, but is not written as one", fix)
     if not in_code and (match := _COMPARISON.fullmatch(plain)):
-        pathlike = "." in match[1].rstrip(".") or "_" in match[1]
+        pathlike = re.search(r"\..|_|^response|^elapsed", match[1])
         if match[2] is None or (pathlike and (match[2] in "<>" or match[2] in vocabulary.ops) and match[2] != "in"):
             root = match[1].partition(".")[0]
             near = one_typo_from(root, ROOTS)
@@ -124,6 +127,8 @@ def _refuse_key(key: str, sign: str, rest: str, flush: bool, opens_block: bool, 
         raise Fault(f"`{key}` is a step key, but no step starts here", fix)
     if near := one_typo_from(key, _LONG_KEYS if is_data else _CORE_KEYS):
         raise Fault(f"unknown step key `{key}`", f"did you mean `{near}`? {_PROSE.capitalize()}")
+    if key in TEXT_META_KEYS and (not rest or rest in ("|", "<<<") or begins_step(rest, vocabulary)):
+        raise Fault(f"`{key}:` lacks the `#` of a meta line", f"write `# {key}:`; {_PROSE}")
     if key == "path" and rest.lstrip("\"'").partition(".")[0].rstrip("\"',") in ROOTS:
         raise Fault("this assert is not in an `asserts` list", f"put it under `asserts:`; {_PROSE}")
     if flush and key in CFG_KEYS and (is_data or "_" in key):
@@ -135,6 +140,8 @@ def _refuse_key(key: str, sign: str, rest: str, flush: bool, opens_block: bool, 
 
 def refuse_fence(label: str, lines: list[str], vocabulary: Vocabulary) -> None:
     """Raise if a fence of another language holds a step or cfg, and its label may be a slip."""
+    if fused := re.match(r"(cfg|ya?ml|json)(?:\w+:|[\[{]\")", label):
+        raise Fault(f"the label `{fused[1]}` runs into the fence's content", "start the content on the next line")
     content = " ".join([line.strip() for line in lines if line.strip() and not line.startswith("#")][:2])
     key = match[1] if (match := _KEYED.fullmatch(content.removeprefix("- "))) else ""
     if key in CFG_KEYS and (label in ("conf", "config") or one_typo_from(label, ("cfg",))):

@@ -75,6 +75,8 @@ def _is_meta(key: str) -> bool:
 
 def _meta(text: Text, start: int, match: re.Match[str], block: Block, parsing: Parsing) -> int:
     key, inline, lines = match[1].lower(), match[2], text.lines
+    if (second := inline.find("#")) >= 0 and (_starts_meta(inline[second:]) or _CONTINUED.match(inline)):
+        parsing.fault(text.at(start), "two meta lines run together", "start the second `#` on a new line")
     if inline == "<<<":
         end = literal_end(text, start, *_META_LITERAL)
         rest = list(lines[start + 1 : end])

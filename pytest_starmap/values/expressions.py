@@ -85,7 +85,7 @@ class Expression:
             reason = getattr(error, "message", None) or "it is too long or nested too deeply"
             reason = reason.replace("'end of print statement'", "the end")
             fix = "to send the braces themselves, write {{ '{{' }}"
-            raise Fault(f"{{{{ {text} }}}} is not a valid expression: {reason}", fix) from None
+            raise Fault(f"not a valid expression ({reason}): {{{{ {text} }}}}", fix) from None
         self._variables = [(name, f"v_{name}") for name in names.variables]
         self._functions = names.functions
         self.uses = frozenset(names.uses | {f"{name}()" for name in names.functions})
