@@ -105,8 +105,11 @@ def suggest(word: str, known: Iterable[str], label: str = "use one of") -> str:
     """A fix for an unknown name: the nearest known one, or else the list."""
     names = list(dict.fromkeys(known))
     lowered = {name.lower(): name for name in names}
-    if near := difflib.get_close_matches(word.lower()[:100], lowered, n=1, cutoff=0.7):
-        return f"did you mean `{lowered[near[0]]}`?"
+    word = word.lower()[:100]
+    close = difflib.get_close_matches(word, lowered, n=1, cutoff=0.7)
+    # In a short word, one typo is already too much for difflib.
+    if near := close[0] if close else len(word) > 2 and one_typo_from(word, lowered):
+        return f"did you mean `{lowered[near]}`?"
     return f"{label}: {', '.join(names[:30])}{', ...' * (len(names) > 30)}" if names else ""
 
 

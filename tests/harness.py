@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import sys
 import textwrap
 from dataclasses import dataclass
@@ -67,6 +68,8 @@ class Runner:
             "conftest.py": fixture + textwrap.dedent(conftest),
             "pytest.ini": f"[pytest]\n{textwrap.dedent(ini)}",
         }
+        # Bytecode would outlive a rewrite of the same size within the same second.
+        shutil.rmtree(self.path / "__pycache__", ignore_errors=True)
         for name, text in {**standing, **files}.items():
             (path := self.path / name).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).removeprefix("\n").encode())

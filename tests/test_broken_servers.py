@@ -83,7 +83,7 @@ def test_the_result_says_what_broke_and_nothing_is_left_open(
         port = speak(60, ssl=authority.server_context) if kind == "tcp" else starmap.env[kind]["port"]
         request |= {"tls": "implicit"} if kind == "tcp" else {}
     elif way == "wrong password":
-        port, path = ((speak(None, UNAUTHORIZED) if kind in WEB else starmap.env[kind]["port"]), "")
+        port = speak(None, UNAUTHORIZED) if kind in WEB else starmap.env[kind]["port"]
         request |= {"auth": {"basic": ["u", "wrong"]}} if kind in WEB else {"password": "wrong"}
     else:
         port = free_port()

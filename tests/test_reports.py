@@ -25,7 +25,10 @@ def test_the_report_is_as_pinned(run, speak, name):
     report = re.sub(r"_{5,}", "___", re.sub(r"after \d+ ms", "after N ms", report.replace(url, "http://SERVER"))) + "\n"
     if os.environ.get("UPDATE_GOLDEN"):
         (GOLDEN / f"{name}.txt").write_text(report)
-    assert report == (GOLDEN / f"{name}.txt").read_text()
+    pinned = (GOLDEN / f"{name}.txt").read_text()
+    if pytest.version_tuple < (9,):  # it prints no blank line between a report's parts
+        report, pinned = (re.sub("\n+", "\n", text) for text in (report, pinned))
+    assert report == pinned
 
 
 @pytest.mark.parametrize("style", ["long", "short", "line", "native", "no"])
