@@ -1,5 +1,7 @@
 """The `starmap` fixture, the hooks, and living beside other plugins."""
 
+import gc
+
 import pytest
 from harness import get, tasks
 
@@ -213,3 +215,15 @@ def test_nothing_heavy_loads_until_it_is_needed(run):
     """
     run({"test_it.py": "def test_it(): assert True"}, conftest=conftest, process=True).says("LOADED .")
     run(get("a"), conftest=conftest, process=True).says("LOADED aiohttp httpx jinja2 .")
+
+
+def test_another_folders_conftest_does_not_reach_a_task(run):
+    other = "def pytest_runtest_setup():\n    raise RuntimeError"
+    run({"a/a.star.md": get("a"), "z/conftest.py": other, "z/empty.py": ""}).passes()
+
+
+def test_the_garbage_collector_is_left_as_it_was_found(run):
+    usual = gc.get_threshold()
+    python = f"import gc\ndef test_python():\n    assert gc.get_threshold() == {usual}"
+    run({"a.star.md": get("a"), "test_b.py": python}).passes()
+    assert (gc.get_threshold(), gc.get_freeze_count()) == (usual, 0)

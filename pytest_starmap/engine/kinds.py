@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from ..errors import Fault
@@ -10,30 +11,17 @@ from ..protocols.urls import scheme_of
 from ..values.data import Headers
 from .toolkit import Toolkit
 
+_Clues = tuple[frozenset[str], str]  # the names of the fields, and the action
+
 
 def infer(
     request: dict[str, Any], step_env: dict[str, Any], http_defaults: dict[str, Any], toolkit: Toolkit
 ) -> Protocol:
-    """Narrows the protocols by each clue in turn. A clue that fits none is left for validation to explain."""
     merged = {**step_env, **request} if step_env else request
     url = merged.get("url")
     scheme = scheme_of(getattr(url, "text", url))
-    found = list(toolkit.protocols.values())
-    if scheme and scheme not in ("http", "https"):
-        found = [protocol for protocol in found if scheme in protocol.schemes]
-        if not found:
-            schemes = dict.fromkeys(name for protocol in toolkit.protocols.values() for name in protocol.schemes)
-            raise Fault(f"no protocol has the URL scheme `{scheme}`", f"use one of: {', '.join(schemes)}")
-    elif scheme or "url" in request or (url is not None and "host" not in merged):
-        found = [protocol for protocol in found if "base_url" in protocol.fields or scheme in protocol.schemes]
-    for fields in (request, step_env):
-        if fields and len(found) > 1:
-            scores = [_fit(protocol, fields) for protocol in found]
-            best = max(scores)
-            found = [protocol for protocol, score in zip(found, scores, strict=True) if score == best]
-    if scheme:
-        # ws takes an http URL too, but only its own fields can say so.
-        found = [protocol for protocol in found if scheme in protocol.schemes] or found
+    is_web = bool(scheme) or "url" in request or (url is not None and "host" not in merged)
+    found = _candidates(scheme, is_web, (_clues(request), _clues(step_env)), toolkit)
     if len(found) > 1:
         kinds = [protocol.kind for protocol in found]
         base_url = merged.get("base_url", http_defaults.get("base_url"))
@@ -49,12 +37,31 @@ def infer(
     return found[0]
 
 
-def _fit(protocol: Protocol, fields: dict[str, Any]) -> int:
+def _clues(fields: dict[str, Any]) -> _Clues:
+    return frozenset(fields), action if isinstance(action := fields.get("action"), str) else ""
+
+
+@functools.lru_cache(maxsize=256)
+def _candidates(scheme: str, is_web: bool, layers: tuple[_Clues, ...], toolkit: Toolkit) -> list[Protocol]:
+    """Narrows the protocols by each clue in turn. A clue that fits none is left for validation to explain."""
+    found = list(toolkit.protocols.values())
+    if scheme and scheme not in ("http", "https"):
+        found = [protocol for protocol in found if scheme in protocol.schemes]
+        if not found:
+            schemes = dict.fromkeys(name for protocol in toolkit.protocols.values() for name in protocol.schemes)
+            raise Fault(f"no protocol has the URL scheme `{scheme}`", f"use one of: {', '.join(schemes)}")
+    elif is_web:
+        found = [protocol for protocol in found if "base_url" in protocol.fields or scheme in protocol.schemes]
+    for names, action in layers:
+        scores = [_fit(protocol, names, action) for protocol in found]
+        found = [protocol for protocol, score in zip(found, scores, strict=True) if score == max(scores)]
+    # ws takes an http URL too, but only its own fields can say so.
+    return [protocol for protocol in found if scheme in protocol.schemes] or found
+
+
+def _fit(protocol: Protocol, names: frozenset[str], action: str) -> int:
     known = protocol.fields
-    score = len(known.keys() & fields.keys())
-    if "action" in fields and "action" in known and fields["action"] in known["action"].choices:
-        score += 1
-    return score
+    return len(names & known.keys()) + ("action" in known and action in known["action"].choices)
 
 
 def _accepts_events(*layers: dict[str, Any]) -> bool:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 from ..errors import Fault
+from ..memory import RareCollections
 
 T = TypeVar("T")
 _GRACE = 5.0
@@ -65,7 +66,7 @@ class Runner:
             task.add_done_callback(lambda _: loop.stop())
         try:
             while not task.done():
-                with self._lock:
+                with self._lock, RareCollections():
                     if not task.done():
                         loop.run_forever()
                 self._run_errands()

@@ -13,7 +13,7 @@ from .entry import (
     pytest_xdist_make_scheduler,
     pytest_xdist_node_collection_finished,
 )
-from .fixtures import starmap, starmap_env, starmap_item, starmap_loop, starmap_round
+from .fixtures import starmap, starmap_env
 from .options import pytest_addoption
 from .summary import pytest_report_teststatus, pytest_terminal_summary
 
@@ -31,7 +31,4 @@ __all__ = [
     "pytest_xdist_node_collection_finished",
     "starmap",
     "starmap_env",
-    "starmap_item",
-    "starmap_loop",
-    "starmap_round",
 ]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Generator, Sequence
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from ..memory import RareCollections
 from . import hookspecs
 
 if TYPE_CHECKING:
@@ -21,7 +23,8 @@ _RUNTIME: pytest.StashKey[Runtime] = pytest.StashKey()
 
 def runtime_of(config: pytest.Config) -> Runtime:
     if _RUNTIME not in config.stash:
-        from .runtime import Runtime
+        with RareCollections():
+            from .runtime import Runtime
 
         config.stash[_RUNTIME] = Runtime(config)
     return config.stash[_RUNTIME]
@@ -37,7 +40,10 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(hookspecs)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
+    # Undoes the runtime's freeze. It is booked first to run last, after pytest's own closing collections.
+    config.add_cleanup(lambda: gc.unfreeze() if _RUNTIME in config.stash else None)
     if config.getoption("starmap_code") and not config.getoption("help"):
         from .sources import Sources
 

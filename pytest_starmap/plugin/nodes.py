@@ -13,6 +13,7 @@ import pytest
 from ..engine.library import Library, faults_of
 from ..engine.plan import Plan, Planned, plan
 from ..errors import Fault, Faults, Source, Where
+from ..memory import RareCollections
 from ..model import Document, Row
 from ..report.failure import fault_report
 from ..syntax.parser import parse
@@ -30,6 +31,7 @@ class StarmapFile(pytest.Module):
     document: Document
     library: Library
     plan: Plan
+    task_hooks: Any = None
 
     def __init__(self, *args: Any, text: tuple[bytes, bool] | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -46,7 +48,8 @@ class StarmapFile(pytest.Module):
         runtime = runtime_of(self.config)
         try:
             # pytest asks again for each argument that names the file.
-            self.tasks = self.tasks or self._collect()
+            with RareCollections():
+                self.tasks = self.tasks or self._collect()
             return list(self.tasks)
         except (Fault, Faults) as error:
             report = fault_report(faults_of(error), runtime.reporter().display)
@@ -114,6 +117,10 @@ class StarmapFile(pytest.Module):
             if caught:
                 warn(unknown, pytest.PytestUnknownMarkWarning)
         return self._marks[name]
+
+    def setup(self) -> None:
+        # Only now are all conftest.py files known, and so which of them to leave out.
+        self.task_hooks = self.ihook
 
     def teardown(self) -> None:
         # Left to pytest, loop_suffix would wait for the end of the session, and be blamed on another file's test.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -28,8 +29,8 @@ from .failures import CheckFailed, StepFailed
 from .nodes import StarmapFile
 from .reporting import Reporting
 from .selection import Selection
+from .stage_fixtures import stage_fixtures
 from .stages import Stages
-from .task import Task
 
 
 class Runtime:
@@ -43,7 +44,12 @@ class Runtime:
         self._files: dict[tuple[Path, pytest.Collector], StarmapFile] = {}
         self._toolkits: dict[tuple[int, ...], Toolkit] = {}
         self._documents: Documents = {}
-        for name, plugin in {"runtime": self, "selection": Selection(config), "reporting": self.reporting}.items():
+        for name, plugin in {
+            "runtime": self,
+            "stages": stage_fixtures(self.stages),
+            "selection": Selection(config),
+            "reporting": self.reporting,
+        }.items():
             config.pluginmanager.register(plugin, f"starmap-{name}")
         config.add_cleanup(lambda: self.run.runner.close(self.run.shared.close))
 
@@ -51,10 +57,9 @@ class Runtime:
     def pytest_starmap_protocols(self) -> Iterable[Protocol]:
         return PROTOCOLS
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> None:
-        if fixturedef.argname == "starmap_loop" and isinstance(task := self.item, Task):
-            task.file.open_fixtures.append((fixturedef, request))
+    def pytest_collection_finish(self) -> None:
+        # Modules, items and parsed starmaps last until the run ends, so scanning them for cycles finds nothing.
+        gc.freeze()
 
     @property
     def item(self) -> pytest.Item:

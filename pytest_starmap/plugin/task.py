@@ -34,11 +34,11 @@ class Task(pytest.Function, _FlatId):
     attempts = 0
 
     def __init__(self, *, planned: Planned, row: Row | None, marks: list[pytest.MarkDecorator], **kwargs: Any) -> None:
-        super().__init__(originalname=planned.task.name, **kwargs)
         self.planned = planned
         self.row = row
-        self.round = cast("Round", self.parent)
+        self.round = cast("Round", kwargs["parent"])
         self.file = cast("StarmapFile", self.round.parent)
+        super().__init__(originalname=planned.task.name, **kwargs)
         for mark in marks:
             self.add_marker(mark)
         if planned.task.skip is not None:
@@ -49,6 +49,11 @@ class Task(pytest.Function, _FlatId):
     @property
     def needs(self) -> list[Task]:
         return [self.round.tasks[need] for need in self.planned.needs]
+
+    @property
+    def ihook(self) -> Any:
+        """pytest would work it out anew at each of its nine uses."""
+        return self.file.task_hooks or super().ihook
 
     def reportinfo(self) -> tuple[Any, int, str]:
         return self.path, self.planned.task.where.line - 1, self.name

@@ -149,7 +149,8 @@ async def _followed(exchange: Exchange, hop: Hop, follow: bool, trail: list[dict
 async def _send(exchange: Exchange, hop: Hop) -> None:
     exchange.waiting_for = "the response"
     headers = [(name.encode(), as_bytes(value)) for name, value in header_pairs(hop.headers)]
-    request = httpx.Request(hop.method, hop.url, headers=headers, content=hop.payload)
+    # Given a stream, httpx leaves Host and Content-Length to the transport.
+    request = httpx.Request(hop.method, hop.url, headers=headers, stream=httpx.ByteStream(hop.payload or b""))
     hop.response = await transport_for(exchange, hop.address, not hop.foreign).handle_async_request(request)
     hop.response.request = request
     received = hop.response.headers.multi_items()

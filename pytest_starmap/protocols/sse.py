@@ -54,15 +54,23 @@ async def send(exchange: Exchange) -> None:
 async def _listen(exchange: Exchange, body: AsyncIterable[bytes], events: list[Lazy]) -> None:
     stream, until = Stream(exchange, "max_events", "until", settles=False), exchange.request.get("until")
 
+    elapsed = 0.0
+
+    async def timed() -> AsyncIterator[bytes]:
+        # An event's time is when its bytes came, however long those before it took to parse.
+        nonlocal elapsed
+        async for blocks in _blocks(exchange, body):
+            elapsed = exchange.elapsed_ms()
+            yield blocks
+
     def take(sse: ServerSentEvent) -> None:
-        elapsed = exchange.elapsed_ms()
         fields = {"event": sse.event, "data": sse.data, "id": sse.id, "retry": sse.retry, "elapsed_ms": elapsed}
         if not events:
             exchange.response["first_event_ms"] = elapsed
         events.append(event := Lazy(fields, _EVENT_VIEWS))
         stream.message(until is not None and until.holds(event))
 
-    cleaned = httpx.Response(200, headers={"Content-Type": f"{_TYPE}; charset=utf-8"}, content=_blocks(exchange, body))
+    cleaned = httpx.Response(200, headers={"Content-Type": f"{_TYPE}; charset=utf-8"}, content=timed())
     async with contextlib.aclosing(EventSource(cleaned).aiter_sse()) as source:
         await stream.run(source, take)
 

@@ -47,7 +47,8 @@ class _Http2(httpx.AsyncHTTPTransport):
             if any(stream.get_extra_info("is_readable") for stream in self.streams):
                 self.streams.clear()
                 await self.aclose()
-        response = await super().handle_async_request(request)
+        whole = httpx.Request(request.method, request.url, headers=request.headers, content=request.read())
+        response = await super().handle_async_request(whole)
         self.streams.add(response.extensions["network_stream"])
         return response
 

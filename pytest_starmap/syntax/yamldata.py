@@ -83,8 +83,7 @@ class _Builder:
             return self.alias(event, depth)
         self.values += 1
         self.deepest = depth
-        tag = event.ctag and str(event.ctag)
-        if tag and tag not in _CORE_TAGS:
+        if (tag := event.ctag and str(event.ctag)) and tag not in _CORE_TAGS:
             raise Fault(f"the YAML tag `{tag}` is not supported", "put text that starts with `!` in quotes")
         if kind is events.ScalarEvent:
             value: Any = _text(event)

@@ -167,7 +167,7 @@ def a_type(value: Any) -> str:
 
 def equal(left: Any, right: Any) -> bool:
     """Equality as JSON: 1 equals 1.0, but never true."""
-    if isinstance(left, str):
+    if isinstance(left, str) or (type(left) is type(right) is int):
         return bool(left == right)
     if isinstance(left, dict):
         return (
@@ -198,15 +198,17 @@ def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(name)
 
 
-_decode = json.JSONDecoder(parse_constant=_refuse_constant).decode
+_JSON_SPACE = " \t\r\n"
+_decode = json.JSONDecoder(parse_constant=_refuse_constant).raw_decode
 
 
 def try_json(text: str) -> Any:
     """The parsed text, or MISSING."""
     try:
-        return _decode(text.removeprefix("\ufeff"))
+        value, end = _decode(text := text.removeprefix("\ufeff").lstrip(_JSON_SPACE))
     except (ValueError, RecursionError):
         return MISSING
+    return MISSING if text[end:].strip(_JSON_SPACE) else value
 
 
 def as_text(value: Any) -> str:

@@ -179,9 +179,14 @@ class _EnvView(Lazy):
 
 def env_view(env: Mapping[str, Any], scope: Scope) -> Lazy:
     """The env as templates read it: a value that is a template is rendered when it is used."""
-    view = _EnvView(None, {key: functools.partial(_env_value, key) for key in env})
+    view = _EnvView(None, _makers(tuple(env)))
     view.raw = env, scope
     return view
+
+
+@functools.lru_cache(maxsize=256)
+def _makers(keys: tuple[str, ...]) -> Mapping[str, Any]:
+    return {key: functools.partial(_env_value, key) for key in keys}
 
 
 def _env_value(key: str, view: Lazy) -> Any:

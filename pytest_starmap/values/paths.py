@@ -45,7 +45,8 @@ class Check:
     word: bool = False  # the value was written as a bare word
 
 
-class Found(NamedTuple):
+@dataclass(slots=True)
+class Found:
     value: Any
     many: bool = False  # a list made by `*` or a filter
     dropped: int = 0  # its elements that lacked the rest of the path

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import functools
 import html
 import json
 import math
@@ -50,19 +51,16 @@ class Secrets:
             r"""|cookies["']?\s*:\s*\{(?P<d>[^{}\n]+)\}"""
         )
         self._starts = (*_STARTS, *(name.lower() for name in extra_names))
-        self._names: dict[str, bool] = {}
+        # Requests repeat the same names and short values.
+        self.is_secret = functools.lru_cache(10_000)(self._is_secret)
+        self._in_short_text = functools.lru_cache(1_000)(self._secrets_in)
         self._seen: set[str] = set()
         self._spares_words = False
         self._fresh: list[str] = []
         self._by_head: dict[str, set[str]] = {}
 
-    def is_secret(self, name: str) -> bool:
-        known = self._names.get(name)
-        if known is None:
-            known = name == "cookies" or self._name.search(name) is not None
-            if len(self._names) < 10_000:
-                self._names[name] = known
-        return known
+    def _is_secret(self, name: str) -> bool:
+        return name == "cookies" or self._name.search(name) is not None
 
     def is_secret_path(self, keys: tuple[str, ...]) -> bool:
         """Whether a path leads to a secret, or into one."""
@@ -101,9 +99,8 @@ class Secrets:
                 pattern = r"(?:^|;) *[^=;]+=([^;]*)" if name.lower() == "cookie" else r"(?:^|, )[^=;, ]+=([^;,]*)"
                 self.add([found.strip('"') for found in re.findall(pattern, value)])
         elif isinstance(value, str):
-            if len(value) > _LONG:
-                for start, end in self._spans(value, self._in_text):
-                    self.add([value[start:end], unquote_plus(value[start:end])])
+            for text in self._in_short_text(value) if len(value) < 100 else self._secrets_in(value):
+                self.add([text, unquote_plus(text)])
         elif isinstance(value, dict):
             if _is_login(name, value):
                 self.add([part[-1] if isinstance(part, list) and part else part for part in value.values()])
@@ -113,6 +110,9 @@ class Secrets:
         elif isinstance(value, list):
             for part in value[:most]:
                 self.learn(part, "", depth + 1, most)
+
+    def _secrets_in(self, text: str) -> list[str]:
+        return [text[start:end] for start, end in self._spans(text, self._in_text)] if len(text) > _LONG else []
 
     def learn_answer(self, value: Any, name: str = "", most: int | None = None) -> None:
         """As `learn`, for what a server said. There `password: required` is a message, masked only at its field."""

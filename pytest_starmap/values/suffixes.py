@@ -39,7 +39,8 @@ def _numbers(values: list[Any]) -> list[Any]:
 
 
 def _sorted(values: list[Any]) -> list[Any]:
-    kinds = sorted({type_name(value) for value in values})
+    one_of_each = dict(zip(map(type, values), values, strict=True))
+    kinds = sorted(set(map(type_name, one_of_each.values())))
     if kinds not in ([], ["number"], ["string"]):
         raise Fault(f"it needs only numbers or only strings, and the list holds {' and '.join(kinds)}")
     return sorted(values)
