@@ -137,13 +137,17 @@ class Round(pytest.Class):
         super().__init__(*args, **kwargs)
         self.index = index
         self.tasks: dict[Planned, Task] = {}
+        self.fixture_values: dict[str, object] = {}  # of ours that last the round
+
+    def teardown(self) -> None:
+        self.fixture_values = {}
 
     def newinstance(self) -> None:
         return None
 
 
 def _callable(fixtures: tuple[str, ...]) -> Any:
-    def task(starmap_item: object) -> None:
+    def task(starmap_round: object, starmap_item: object) -> None:
         """Only names the fixtures. Task.runtest does the work."""
 
     return pytest.mark.usefixtures(*fixtures)(task) if fixtures else task

@@ -36,9 +36,9 @@ def stage_fixtures(stages: Stages) -> types.ModuleType:
         return stages.round(current, starmap_loop)
 
     @pytest.fixture
-    def starmap_item(starmap_round: Round) -> Item:
+    def starmap_item() -> Item:
         """Runs item_prefix and item_suffix around each task."""
-        return stages.item(current, starmap_round)
+        return stages.item(current)
 
     plugin = types.ModuleType(__name__)
     for part in (pytest_fixture_setup, starmap_loop, starmap_round, starmap_item):

@@ -6,7 +6,7 @@ import dataclasses
 import functools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import pytest
 
@@ -158,8 +158,10 @@ class Stages:
             host, fixtures = self._for_hooks(request, loop.context.library, loop.context.host, loop.document, "round")
         return self._enter(Round(loop, self._task().round.index, host, fixtures), request)
 
-    def item(self, request: pytest.FixtureRequest, within: Round) -> Item:
-        task, hooks = self._task(), within.context.host
+    def item(self, request: pytest.FixtureRequest) -> Item:
+        task = self._task()
+        within = cast(Round, task.funcargs["starmap_round"])
+        hooks = within.context.host
         given = dict(task.row.values) if task.row else {}
         host = self._host(request, hooks) if task.planned.fixtures or hooks.prose else hooks
         for name in (*within.loop.document.fixtures, *task.planned.task.fixtures):

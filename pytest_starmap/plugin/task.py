@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import traceback
 from typing import TYPE_CHECKING, Any, cast
 
@@ -18,6 +19,9 @@ from .failures import CheckFailed, Reported
 
 if TYPE_CHECKING:
     from .nodes import Round, StarmapFile
+
+
+_LASTING = ("starmap_env", "starmap_loop", "starmap_round")
 
 
 class _FlatId(pytest.Item):
@@ -55,6 +59,12 @@ class Task(pytest.Function, _FlatId):
         """pytest would work it out anew at each of its nine uses."""
         return self.file.task_hooks or super().ihook
 
+    @functools.cached_property
+    def location(self) -> tuple[str, int | None, str]:
+        """The file's relative path is worked out for its first task only."""
+        first = self.file.tasks[0]
+        return super().location if self is first else (first.location[0], *self.reportinfo()[1:])
+
     def reportinfo(self) -> tuple[Any, int, str]:
         return self.path, self.planned.task.where.line - 1, self.name
 
@@ -72,7 +82,10 @@ class Task(pytest.Function, _FlatId):
         for need in self.needs:
             if need.verdict != "passed":
                 pytest.skip(f"needs {need.name}, which {'failed' if need.verdict == 'failed' else 'was skipped'}")
+        # pytest looks up only the fixtures that are not here yet.
+        self.funcargs.update(self.round.fixture_values)
         super().setup()
+        self.round.fixture_values = {name: self.funcargs[name] for name in _LASTING}
 
     def _unmet(self, cause: str, fix: str) -> None:
         where = self.planned.task.where
