@@ -10,7 +10,6 @@ from ..errors import Fault
 from ..model import Extract, Step
 from ..protocols.base import Exchange, Protocol
 from ..protocols.net import perform
-from ..values import shapes
 from ..values.paths import Check
 from ..values.scope import Scope
 from . import verdict
@@ -35,7 +34,7 @@ class Request:
         assert step.request is not None
         self.protocol, self.exchange = await prepare(step.request, step_env, self.scope, self.context)
         self.outcome.result = {"ok": False, "kind": self.protocol.kind, "request": self.exchange.request}
-        verdict.verify_paths(users, shapes.of_batch(self.protocol.response), self.protocol.kind)
+        verdict.verify_paths(users, self.protocol, in_batch=True)
         return self.protocol
 
     async def send(self, during: During | None = None) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 
 from ..errors import Fault
 from ..model import Step
-from ..values import shapes
 from . import verdict
 from .batch import items_failed, split
 from .context import Context
@@ -20,11 +19,8 @@ def recheck(step: Step, last: Outcome | None, context: Context) -> Outcome:
             Fault("no request ran, so there is nothing to check", "an empty `# rule:` turns a global rule off")
         )
     result = outcome.result = dict(last.result)
-    shape = shapes.of_batch if last.step.is_batch else shapes.of_request
     try:
-        verdict.verify_paths(
-            step.path_users(), shape(context.toolkit.protocols[result["kind"]].response), result["kind"]
-        )
+        verdict.verify_paths(step.path_users(), context.toolkit.protocols[result["kind"]], last.step.is_batch)
     except Fault as fault:
         return outcome.fail(fault)
     extracts, each_extracts = split(step.extracts) if last.step.is_batch else (step.extracts, ())

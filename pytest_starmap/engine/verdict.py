@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
 from ..errors import Fault
 from ..model import Extract, Variable
+from ..protocols.base import Protocol
 from ..values import shapes
 from ..values.data import Pending, json_dumps
-from ..values.paths import Check, Checked, Miss, evaluate, expected_of, rehearse, resolve
+from ..values.paths import Check, Checked, Miss, Path, evaluate, expected_of, rehearse, resolve
 from ..values.scope import Scope
 from ..values.templates import render
 from .outcome import Outcome, Problem, learn_result
@@ -17,12 +19,18 @@ from .outcome import Outcome, Problem, learn_result
 Refusals = tuple[tuple[str, ...], ...]
 
 
-def verify_paths(users: Iterable[Extract | Check], shape: Any, kind: str) -> None:
+def verify_paths(users: Iterable[Extract | Check], protocol: Protocol, in_batch: bool) -> None:
     for user in users:
         try:
-            shapes.verify(user.path, shape, f"this {kind} result")
+            _verify(user.path, protocol, in_batch)
         except Fault as fault:
             raise fault.at(user.where) from None
+
+
+@functools.lru_cache(maxsize=1024)
+def _verify(path: Path, protocol: Protocol, in_batch: bool) -> None:
+    shape = (shapes.of_batch if in_batch else shapes.of_request)(protocol.response)
+    shapes.verify(path, shape, f"this {protocol.kind} result")
 
 
 def extract(outcome: Outcome, extracts: Iterable[Extract], scope: Scope, dry: bool) -> dict[str, Any]:

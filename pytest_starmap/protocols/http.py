@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,7 +22,7 @@ from .web import cookie_header, header_pairs
 _HARMLESS = ("accept", "accept-encoding", "accept-language", "user-agent", "content-type", "cache-control")
 
 
-@dataclass
+@dataclass(slots=True)
 class Hop:
     """One request of a chain of redirects, and then its answer."""
 
@@ -40,6 +40,9 @@ class Hop:
     def body(self) -> bytes:
         self.chunks[:] = [b"".join(self.chunks)]
         return self.chunks[0]
+
+    async def aclose(self) -> None:
+        await self.response.stream.aclose()
 
 
 def _text(response: Lazy) -> str:
@@ -64,7 +67,7 @@ async def send(exchange: Exchange) -> None:
 
 
 async def fetch(exchange: Exchange) -> None:
-    async with opened(exchange) as hop:
+    async with contextlib.aclosing(await opened(exchange)) as hop:
         await read_body(exchange, hop)
     if not 200 <= (status := hop.response.status_code) < 300:
         exchange.refuse(
@@ -105,7 +108,7 @@ async def linked_media(exchange: Exchange, *documents: list[Any]) -> None:
         base = httpx.URL("http" + request["url"][2:]) if request["url"].startswith("ws") else exchange.wire
         hop = _moved(exchange, start, base.join(link), keep_body=False)
         hop.headers["Accept"] = "*/*"
-        async with _followed(exchange, hop, follow=True, trail=[]) as hop:
+        async with contextlib.aclosing(await _followed(exchange, hop, follow=True, trail=[])) as hop:
             if not 200 <= hop.response.status_code < 300:
                 return exchange.refuse(f"the URL at `media_path` answered {hop.response.status_code}")
             await read_body(exchange, hop)
@@ -115,34 +118,34 @@ async def linked_media(exchange: Exchange, *documents: list[Any]) -> None:
     return None
 
 
-@contextlib.asynccontextmanager
-async def opened(exchange: Exchange) -> AsyncIterator[Hop]:
+async def opened(exchange: Exchange) -> Hop:
     """Send the request, and give the last hop with its body still to be read."""
     request, response = exchange.request, exchange.response
     hop = Hop(request["method"], exchange.wire, request["url"], request["headers"], exchange.payload)
     trail: list[dict[str, Any]] = []
-    async with _followed(exchange, hop, request.get("follow_redirects", False), trail) as hop:
-        response.update(status=hop.response.status_code, headers=hop.received, url=hop.address, redirects=trail)
-        response.setdefault("cookies", {})
-        response.raw, response.makers = hop, _VIEWS
-        yield hop
+    hop = await _followed(exchange, hop, request.get("follow_redirects", False), trail)
+    response.update(status=hop.response.status_code, headers=hop.received, url=hop.address, redirects=trail)
+    response.setdefault("cookies", {})
+    response.raw, response.makers = hop, _VIEWS
+    return hop
 
 
-@contextlib.asynccontextmanager
-async def _followed(exchange: Exchange, hop: Hop, follow: bool, trail: list[dict[str, Any]]) -> AsyncIterator[Hop]:
+async def _followed(exchange: Exchange, hop: Hop, follow: bool, trail: list[dict[str, Any]]) -> Hop:
     challenged = False
     while True:
         await _send(exchange, hop)
         try:
+            _receive(exchange, hop)
             following = None if challenged else _answer_digest(exchange, hop)
             challenged = following is not None
             if not following and follow and hop.response.has_redirect_location:
                 following = _redirected(exchange, hop, trail)
-            if not following:
-                yield hop
-                return
-        finally:
-            await hop.response.stream.aclose()
+        except BaseException:
+            await hop.aclose()
+            raise
+        if not following:
+            return hop
+        await hop.aclose()
         hop = following
 
 
@@ -153,7 +156,11 @@ async def _send(exchange: Exchange, hop: Hop) -> None:
     request = httpx.Request(hop.method, hop.url, headers=headers, stream=httpx.ByteStream(hop.payload or b""))
     hop.response = await transport_for(exchange, hop.address, not hop.foreign).handle_async_request(request)
     hop.response.request = request
-    received = hop.response.headers.multi_items()
+
+
+def _receive(exchange: Exchange, hop: Hop) -> None:
+    headers, encoding = hop.response.headers.raw, hop.response.headers.encoding
+    received = [(name.decode(encoding).lower(), value.decode(encoding)) for name, value in headers]
     hop.received = Headers.joined(received)
     if dict.__contains__(hop.received, "set-cookie"):
         cookies = exchange.jar.store(hop.address, [value for name, value in received if name == "set-cookie"])

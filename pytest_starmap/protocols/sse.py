@@ -32,7 +32,7 @@ def prepare(exchange: Exchange) -> None:
 async def send(exchange: Exchange) -> None:
     response = exchange.response
     events: list[Lazy] = []
-    async with http.opened(exchange) as hop:
+    async with contextlib.aclosing(await http.opened(exchange)) as hop:
         response.update(events=events, media=[])
         status, content_type = response["status"], media.mime_type(hop.received)
         if status != 200 or content_type != _TYPE:

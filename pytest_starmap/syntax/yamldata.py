@@ -78,25 +78,26 @@ class _Builder:
         return value
 
     def node(self, event: Any, depth: int) -> Any:
-        kind, before, outer_deepest = type(event), self.values, self.deepest
-        if kind is events.AliasEvent:
+        if (kind := type(event)) is events.AliasEvent:
             return self.alias(event, depth)
-        self.values += 1
-        self.deepest = depth
         if (tag := event.ctag and str(event.ctag)) and tag not in _CORE_TAGS:
             raise Fault(f"the YAML tag `{tag}` is not supported", "put text that starts with `!` in quotes")
+        before, height = self.values, 0
+        self.values += 1
         if kind is events.ScalarEvent:
             value: Any = _text(event)
             if not event.style and not (tag and tag.endswith("str")):
                 value = number(digits) if (digits := NUMBER.fullmatch(value)) else _WORDS.get(value, value)
+            if depth > self.deepest:
+                self.deepest = depth
         else:
+            outer_deepest, self.deepest = self.deepest, depth
             check_size(depth, self.values)
             value = self.mapping(depth + 1) if kind is events.MappingStartEvent else self.sequence(depth + 1)
             check_size(depth, self.values)
+            height, self.deepest = self.deepest - depth, max(self.deepest, outer_deepest)
         if event.anchor:
-            self.anchors[event.anchor] = value, self.values - before, self.deepest - depth
-        if outer_deepest > self.deepest:
-            self.deepest = outer_deepest
+            self.anchors[event.anchor] = value, self.values - before, height
         return value
 
     def alias(self, event: Any, depth: int) -> Any:

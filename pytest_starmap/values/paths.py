@@ -23,7 +23,7 @@ class Part(NamedTuple):
     suffix: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Path:
     text: str
     parts: tuple[Part, ...]
