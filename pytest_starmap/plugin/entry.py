@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from ..memory import RareCollections
 from . import hookspecs
 
 if TYPE_CHECKING:
@@ -23,6 +22,10 @@ _RUNTIME: pytest.StashKey[Runtime] = pytest.StashKey()
 
 def runtime_of(config: pytest.Config) -> Runtime:
     if _RUNTIME not in config.stash:
+        from ..memory import RareCollections
+        from .loading import skip_assert_rewriting
+
+        skip_assert_rewriting(config)
         with RareCollections():
             from .runtime import Runtime
 
