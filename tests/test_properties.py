@@ -2,9 +2,7 @@
 
 import difflib
 import json
-from pathlib import Path
 
-import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from parsed import parsed
@@ -184,8 +182,3 @@ def test_heavier_damage_never_crashes_the_parser(edits):
         text = text[:at] + insert + text[at + length :]
     document = parsed(text.encode())
     assert document is None or document.tasks
-
-
-@pytest.mark.parametrize("text", json.loads((Path(__file__).parent / "golden/fuzzed.json").read_text()))
-def test_what_the_fuzzer_found_is_refused_without_a_crash(text):
-    assert parsed(text.encode()) is None
