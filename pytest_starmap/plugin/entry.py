@@ -45,7 +45,7 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    # Undoes the runtime's freeze. It is booked first to run last, after pytest's own closing collections.
+    # Undoes the freeze of collection. It is booked first to run last, after pytest's own closing collections.
     config.add_cleanup(lambda: gc.unfreeze() if _RUNTIME in config.stash else None)
     if config.getoption("starmap_code") and not config.getoption("help"):
         from .sources import Sources

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import re
 import types
 import warnings
@@ -50,6 +51,8 @@ class StarmapFile(pytest.Module):
             # pytest asks again for each argument that names the file.
             with RareCollections():
                 self.tasks = self.tasks or self._collect()
+                # Modules, items and parsed starmaps last until the run ends, so scanning them for cycles finds nothing.
+                gc.freeze()
             return list(self.tasks)
         except (Fault, Faults) as error:
             report = fault_report(faults_of(error), runtime.reporter().display)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import gc
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -56,10 +55,6 @@ class Runtime:
     @pytest.hookimpl(trylast=True)
     def pytest_starmap_protocols(self) -> Iterable[Protocol]:
         return PROTOCOLS
-
-    def pytest_collection_finish(self) -> None:
-        # Modules, items and parsed starmaps last until the run ends, so scanning them for cycles finds nothing.
-        gc.freeze()
 
     @property
     def item(self) -> pytest.Item:
