@@ -2,6 +2,7 @@
 
 import json
 
+import jwt
 import pytest
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
@@ -91,12 +92,53 @@ def test_the_jws_vector(run):
     run(step({"kind": "jwt_decode_unverified", "token": JWS}, "value.iss == joe")).passes()
 
 
+# RFC 7515, A.2 and A.3: each key, and the header and signature that go round the payload of A.1.
+SIGNED = {
+    "rs256": (
+        {
+            "kty": "RSA",
+            "e": "AQAB",
+            "n": "ofgWCuLjybRlzo0tZWJjNiuSfb4p4fAkd_wWJcyQoTbji9k0l8W26mPddxHmfHQp-Vaw-4qPCJrcS2mJPMEzP1Pt0Bm4d4QlL-yRT-SFd2lZS-pCgNMsD1W_YpRPEwOWvG6b32690r2jZ47soMZo9wGzjb_7OMg0LOL-bSf63kpaSHSXndS5z5rexMdbBYUsLA9e-KXBdQOS-UTo7WTBEMa2R2CapHg665xsmtdVMTBQY4uDZlxvb3qCo5ZwKh9kG4LT6_I5IhlJH7aGhyxXFvUK-DWNmoudF8NAco9_h9iaGNj8q2ethFkMLs91kzk2PAcDTW9gb54h4FRWyuXpoQ",
+        },
+        "eyJhbGciOiJSUzI1NiJ9",
+        "cC4hiUPoj9Eetdgtv3hF80EGrhuB__dzERat0XF9g2VtQgr9PJbu3XOiZj5RZmh7AAuHIm4Bh-0Qc_lF5YKt_O8W2Fp5jujGbds9uJdbF9CUAr7t1dnZcAcQjbKBYNX4BAynRFdiuB--f_nZLgrnbyTyWzO75vRK5h6xBArLIARNPvkSjtQBMHlb1L07Qe7K0GarZRmB_eSN9383LcOLn6_dO--xi12jzDwusC-eOkHWEsqtFZESc6BfI7noOPqvhJ1phCnvWh6IeYI2w9QOYEUipUTI8np6LbgGY9Fs98rqVt5AXLIhWkWywlVmtVrBp0igcN_IoypGlUPQGe77Rw",
+    ),
+    "es256": (
+        {
+            "kty": "EC",
+            "crv": "P-256",
+            "x": "f83OJ3D2xF1Bg8vub9tLe1gHMzV76e8Tus9uPHvRVEU",
+            "y": "x_FEzRu9m36HLN_tue659LNpXW6pCyStikYjKIWI5a0",
+        },
+        "eyJhbGciOiJFUzI1NiJ9",
+        "DtEhU3ljbEg8L38VWAfUAqOyKAM6-Xx-F4GawxaepmXFCgfTjDxw5djxLa8ISlSApmWQxfKTUJqPP3-Kg6NU1Q",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SIGNED)
+def test_the_signed_jws_vectors(run, name):
+    jwk, header, signature = SIGNED[name]
+    key, signed = {"public_key": public_pem(jwt.PyJWK(jwk).key)}, f"{header}.{JWS.split('.')[1]}"
+    verify = {"kind": f"jwt_verify_{name}", **key}
+    # The claims are looked at only once the signature holds.
+    run(step({**verify, "token": f"{signed}.{signature}"})).fails("Signature has expired")
+    run(step({**verify, "token": f"{signed}.A{signature[1:]}"})).fails("Signature verification failed")
+    if name == "rs256":
+        verify = {"kind": "rsa_verify", "input_value": signed, "signature": signature, "out_mode": "base64url"}
+        run(step({**verify, **key}, gives(True))).passes()
+
+
+def public_pem(key):
+    return key.public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo).decode()
+
+
 def pems(key):
     private = key.private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
-    public = key.public_key().public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
-    return {"private_key": private.decode()}, {"public_key": "".join(public.decode().splitlines()[1:-1])}
+    public = public_pem(key.public_key())
+    return {"private_key": private.decode()}, {"public_key": "".join(public.splitlines()[1:-1])}
 
 
 @pytest.fixture(scope="module")
