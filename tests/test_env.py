@@ -47,12 +47,27 @@ def test_env_files_as_people_save_them(run, lab, name, text):
         ("e.yaml", "http: {hedaers: {}}", "did you mean `headers`?"),
         ("e.yaml", "- a", "must be a mapping"),
         ("e.json", '{"a": 1\n"b": 2}', "e.json:2: expected `,`"),
+        ("e.json", '// note\n{"a": 1}', "start a comment with #"),
+        ("e.yaml", "a:\xa0b\nc: 1", "e.yaml:1: a no-break or full-width space follows"),
+        ("e.yaml", "a: 1\nb:\xa0 2\nc: 1", "e.yaml:2: a no-break or full-width space follows"),
+        ("e.yaml", "v:\n  x:\xa01\n  y:\xa02", "e.yaml:2: a no-break or full-width space follows"),
+        ("e.yaml", "v:\n  -\u3000x\n  - y", "a no-break or full-width space follows"),
+        ("e.yaml", "a：1\nb: 2", "write a plain colon"),
         ("e.env", "A=1\nb: 2", "e.env:2: the line is not NAME=value"),
         ("other.yaml", "", "can't read"),
     ],
 )
 def test_a_bad_env_file_is_a_usage_error(run, name, text, told):
     run({"a.star.md": SHOW, name: text}, "--starmap-env-file=" + name.replace("other", "e")).is_refused(told)
+
+
+def test_an_options_path_never_hides_the_ini_file(run, lab, monkeypatch):
+    files = {"suite/a.star.md": SHOW, "suite/pytest.ini": "[pytest]", "e.yaml": f"{{v: 1, base_url: '{lab.url}'}}"}
+    run(files, "suite", "--starmap-env-file", "e.yaml").is_refused("suite/pytest.ini", "--starmap-env-file=e.yaml")
+    run.again("suite", "--starmap-env-file=e.yaml").passes()
+    run.again("--starmap-env-file", "e.yaml").passes()
+    monkeypatch.chdir("suite")
+    run.again("--starmap-env-file", "../e.yaml").is_refused("--starmap-env-file=../e.yaml")
 
 
 def test_a_bad_pair_or_fixture(run):

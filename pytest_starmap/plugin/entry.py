@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from . import hookspecs
+from .options import refuse_lost_ini
 
 if TYPE_CHECKING:
     from .runtime import Runtime
@@ -47,6 +48,7 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     # Undoes the freeze of collection. It is booked first to run last, after pytest's own closing collections.
     config.add_cleanup(lambda: gc.unfreeze() if _RUNTIME in config.stash else None)
+    refuse_lost_ini(config)
     if config.getoption("starmap_code") and not config.getoption("help"):
         from .sources import Sources
 

@@ -3,9 +3,15 @@
 from __future__ import annotations
 
 import argparse
+import itertools
+import os
 import re
+from pathlib import Path
 
 import pytest
+
+_TAKE_PATHS = ("--starmap-code", "--starmap-env-file", "--starmap-evidence")
+_INI_NAMES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 
 
 def _count(text: str) -> int:
@@ -44,3 +50,23 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("starmap_env_file", "env files, unless --starmap-env-file is given", "paths", [])
     parser.addini("starmap_setup", "FILE::TASK to run once a process; its extracts and cookies hold everywhere")
     parser.addini("starmap_secrets", "more names whose values are masked", "args", [])
+
+
+def refuse_lost_ini(config: pytest.Config) -> None:
+    """pytest picks its ini file before it knows our options, and takes a path after one for a place to test."""
+    start, words = config.invocation_params.dir, itertools.pairwise(map(str, config.invocation_params.args))
+    loose = [(option, value) for option, value in words if option in _TAKE_PATHS and os.path.exists(start / value)]
+    if not loose or config.getoption("inifilename"):
+        return
+    tested = [os.path.abspath(start / path.partition("::")[0]) for path in config.getoption("file_or_dir")]
+    common = Path(os.path.commonpath(tested or [start]))
+    for folder in (common, *common.parents):
+        if config.inipath and folder == config.inipath.parent:
+            return
+        for name in _INI_NAMES:
+            if (folder / name).is_file() and b"pytest" in name.encode() + (folder / name).read_bytes():
+                fix = " ".join(map("=".join, loose))
+                raise pytest.UsageError(
+                    f"pytest took an option's value for a test path, and so did not read {folder / name}\n"
+                    f"  fix: join the value to its option: {fix}"
+                )

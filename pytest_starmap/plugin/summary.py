@@ -30,7 +30,9 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
         for kind, text in report.starmap_notes:
             if kind == "render":
                 terminalreporter.write_sep("_", report.nodeid, cyan=True)
-                terminalreporter.write_line(text)
+                # Line by line, since pytest escapes all of a text that the terminal can't encode, even its line ends.
+                for line in text.split("\n"):
+                    terminalreporter.write_line(line)
             else:
                 notes.setdefault(kind, {})[text] = None
     if notes:

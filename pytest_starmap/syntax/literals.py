@@ -107,6 +107,8 @@ class _Reader:
         rest = self.text[self.at : self.at + 1]
         if rest and rest in "“”‘’，：｛｝":
             fix = f"replace the typographic {rest} with its plain form"
+        elif self.text.startswith(("//", "/*"), self.at):
+            fix = "start a comment with #, or remove it"
         elif wanted == "a value":
             fix = "write JSON or a Python literal: text goes in quotes, and nothing is evaluated"
         else:

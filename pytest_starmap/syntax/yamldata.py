@@ -29,6 +29,9 @@ _AWKWARD = re.compile(
 )
 _HIDDEN_PAIR = re.compile(_BACKSLASH + _PAIR % _BACKSLASH)
 _RESERVED = re.compile(f"[{_STAND_INS}]")
+# Text pasted from a web page has no-break spaces, after which YAML sees no key and no list item.
+_ODD_GAP = re.compile(r"(?:(?:- +)?[\w.-]+:|-)[\xa0\u3000]")
+_ODD_GAP_FAULT = "a no-break or full-width space follows the colon or dash", "use an ordinary space, or quote the text"
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
@@ -47,15 +50,6 @@ def _hide(text: str) -> str:
             done = end
         start = text.find("{{", max(end, start + 1))
     return _AWKWARD.sub(lambda match: match[0].translate(_HIDE), "".join([*pieces, text[done:]]))
-
-
-def _text(event: Any) -> str:
-    text: str = event.value
-    if text.isascii():
-        return text
-    if event.style == '"':
-        text = _HIDDEN_PAIR.sub(lambda match: json.loads(f'"{match[0].translate(_SHOW)}"'), text)
-    return text.translate(_SHOW)
 
 
 class _Builder:
@@ -85,7 +79,7 @@ class _Builder:
         before, height = self.values, 0
         self.values += 1
         if kind is events.ScalarEvent:
-            value: Any = _text(event)
+            value: Any = self.text(event)
             if not event.style and not (tag and tag.endswith("str")):
                 value = number(digits) if (digits := NUMBER.fullmatch(value)) else _WORDS.get(value, value)
             if depth > self.deepest:
@@ -99,6 +93,18 @@ class _Builder:
         if event.anchor:
             self.anchors[event.anchor] = value, self.values - before, height
         return value
+
+    def text(self, event: Any) -> str:
+        text: str = event.value
+        if text.isascii():
+            return text
+        if event.style == '"':
+            text = _HIDDEN_PAIR.sub(lambda match: json.loads(f'"{match[0].translate(_SHOW)}"'), text)
+        text = text.translate(_SHOW)
+        if not event.style and _ODD_GAP.match(text):
+            self.line = self.first_line + event.start_mark.line
+            raise Fault(*_ODD_GAP_FAULT)
+        return text
 
     def alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self.anchors:
@@ -122,7 +128,7 @@ class _Builder:
             line = self.line = self.first_line + event.start_mark.line
             if type(event) is not events.ScalarEvent:
                 raise Fault("a key must be text", "put it in quotes")
-            key, value = _text(event), self.node(self.next(), depth)
+            key, value = self.text(event), self.node(self.next(), depth)
             self.line = line
             if not event.style:
                 if key == "<<":
@@ -164,13 +170,16 @@ def _explained(error: Any, text: str, where: Where) -> Fault:
     # A bracket or quote left open is noticed far below; its start is the place to look.
     unclosed = error.context_mark and any(word in error.context for word in ("flow", "quoted", "simple key"))
     index = min((error.context_mark if unclosed else error.problem_mark).line, len(lines) - 1)
+    for odd in (index, max(index - 1, 0)):  # the parser may read on to the next key before it stumbles
+        if _ODD_GAP.match(lines[odd].translate(_SHOW).lstrip(" ")):
+            return Fault(*_ODD_GAP_FAULT, where.to(where.line + odd))
     if re.match(r" *\t", lines[index]):
         fix = "indent with spaces, not tabs"
     elif re.match(r" *[\xa0\u3000]", lines[index]):
         fix = "indent with ordinary spaces, not no-break or full-width ones"
     elif "escape" in error.problem:
         fix = "use single quotes, in which a backslash is just a backslash"
-    elif "simple key" in (error.context or ""):
+    elif "simple key" in (error.context or "") or re.match(r" *[\w.-]+：", lines[max(index - 1, 0)]):
         fix = "write a plain colon and a space after the key"
     elif unclosed:
         fix = "close each bracket and quote, and put text that holds , [ ] { } in quotes"
