@@ -156,6 +156,11 @@ def test_ws_shares_the_http_sections_credentials_and_cookies(starmap, ws):
     assert (headers["Authorization"], headers["Cookie"]) == ("Bearer t", "a=1")
 
 
+def test_ws_sends_a_stated_host_in_place_of_its_own(starmap, ws):
+    request = {"url": ws, "headers": {"Host": "shop.test"}, "sends": ["headers"], "max_messages": 1}
+    assert starmap.request(request)["response"]["messages_json"][0]["Host"] == "shop.test"
+
+
 def test_ws_refusals(starmap, refused, ws, lab):
     assert (
         starmap.request({"url": ws, "sends": ["a", "close 1000"], "max_messages": 5})["response"]["ended"] == "closed"

@@ -36,6 +36,14 @@ class _Connect(connect):
 
 
 class _Connection(ClientConnection):
+    async def handshake(self, additional_headers: Any = None, user_agent_header: str | None = None) -> None:
+        """The library would send a stated Host beside its own, which servers refuse."""
+        if any(name.lower() == "host" for name, _ in additional_headers):
+            request = self.protocol.connect()
+            del request.headers["Host"]
+            self.protocol.connect = lambda: request  # type: ignore[method-assign]
+        await super().handshake(additional_headers, user_agent_header)
+
     def data_received(self, data: bytes) -> None:
         """After an answer that is not HTTP, the library would wait for the server to close."""
         super().data_received(data)
