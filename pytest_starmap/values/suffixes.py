@@ -85,24 +85,31 @@ def jwt_claims(token: str) -> Any:
     return claims
 
 
-def _compile_jsonpath(text: str) -> Any:
+def _compile_jsonpath(text: str) -> tuple[Any, bool]:
     import jsonpath_rfc9535
 
     try:
-        return jsonpath_rfc9535.compile(text)
+        query = jsonpath_rfc9535.compile(text)
     except Exception as error:
         raise Fault(f"`{text}` is not valid JSONPath: {error}") from None
+    try:
+        # RFC 9535 lets only a singular query be compared. The library has no lasting way to ask.
+        jsonpath_rfc9535.compile(f"$[?{text} == 0]")
+    except jsonpath_rfc9535.JSONPathError:
+        return query, False
+    return query, True
 
 
-def _jsonpath(value: Any, query: Any) -> Any:
+def _jsonpath(value: Any, compiled: tuple[Any, bool]) -> Any:
     """A query that can name only one node gives its value; any other gives a list."""
     import jsonpath_rfc9535
 
+    query, singular = compiled
     try:
         found = query.find(value).values()
     except jsonpath_rfc9535.JSONPathError as error:
         raise Fault(str(error)) from None
-    return MISSING if not found else found[0] if query.singular_query() else found
+    return MISSING if not found else found[0] if singular else found
 
 
 def _compile_xpath(text: str) -> str:
