@@ -20,6 +20,8 @@ SPELLINGS = {
     "fence on a bullet": "- ```yaml\n  request: {url: /a, json: {n: {{ 1 }}}}\n  ```\nresponse.status == CODE",
     "section under yaml": "request: {url: /a, json: {n: 1}}\n\nAsserts:\n- response.status == CODE",
     "bare template": 'request = {"url": "/a", "json": {"n": {{ 0 + 1 }}}}\nresponse.status in [{{ CODE }}]',
+    "bold italics": "request: {url: /a, json: {n: 1}} # why\n\n（1）***response.status == CODE***",
+    "tight bullet": "request: {url: /a, json: {n: 1}}\n\n-response.status == CODE",
     "english": 'Send POST `/a`\nBody:\n```json\n{"n": 1}\n```\nAsserts:\n- response.status == CODE',
     "chinese": '发送 POST /a\n请求体使用：{"n": 1}\n断言 response.status == CODE。',
 }
@@ -183,6 +185,46 @@ WRONG = [
     ("# when: false\n" + STEP, "not a meta key"),
     (STEP + "Extract id = response.body_json.id\nresponse.body_json.id == {{ id }}", "compares it with itself"),
     ("Send GET /a\nok == true\nThen send GET /b\nok == true", "not part of a request"),
+    ("Send GET /a\nok == true\nThen send DELETE /b", "not part of a request"),
+    ("Send GET /a\nok == true\nSned DELETE /b/{{ 1 }}", "not part of a request"),
+    ("# suffix: Send DELETE /a\n# Send DELETE /b\n" + STEP, "would be a heading"),
+    *(
+        (f"# rule: ok == true\n{lines}\n{STEP}", "would be a heading")
+        for lines in ("# Assert ok == false", "# 断言 `ok == false`", "#ok == false", "# and also\n # ok == false")
+    ),
+    *(
+        (STEP + line, "no step starts here")
+        for line in (
+            "`request: {url: /b}`",
+            '1. request = {"url": "/b"}',
+            "**asserts**: [a]",
+            "Asserts: [a]",
+            "asserts += [1]",
+        )
+    ),
+    *(
+        (STEP + line, "not in an `asserts` list")
+        for line in (
+            '[{"path": "response.status", "value": 500}]',
+            '{"value": 500, "path": "response.status"}',
+            "- {op: eq, path: response.status, value: 500}",
+            'assertions = [{"path": "response.status"}]',
+        )
+    ),
+    *(
+        (STEP + line, "not written as one")
+        for line in (
+            "len(response.body_json) == 5",
+            '"Bob" in response.body_text',
+            "500 == response.status",
+            "not response.body_json.ok",
+            "{{ response.status == 500 }}",
+            "response. status == 500",
+            "1. Check that `response.status == 500`",
+        )
+    ),
+    ("request: {url: /a}\nasserts:\n- response.body_text contains Order #1", "cuts the value short"),
+    ('request: {url: /a}\nasserts:\n- response.body_text contains "世 # b"', "cuts the value short"),
     ("Send DELETE /a\n\nsleep = 0", "no other action"),
     ("Send GET /a\nwith a header\nok == true", "not one of its sentences"),
     ("Send GET /a\nok == true\nSend a POST to /b\nok == true", "not part of a request"),
@@ -201,6 +243,7 @@ def test_prose_and_examples_stay_prose(run, lab):
         `response.body_json` holds whatever the server sent.
         `response.body_json.id` is the id of the new user.
         > response.status = 200 is how not to write it
+        The server is healthy as long as `response.status == 200` holds.
         ok, so the server answers with
 
         ```json example

@@ -22,6 +22,17 @@ _COMPARISON = re.compile(r"([A-Za-z_$][\w.\[\]*|:-]*)(?:\s*(?:[=!]==?|[<>]=)\s*\
 _CLAIMS = re.compile(r"""[\d"'=<>{“]|\b(true|false|null|should|must|shall|equals?|matches)\b|[应为等必不包]""")
 _ASSERTING = re.compile(r"(?i)(?:assert\b|断言).*(?:[=!<>]=|\s[<>]\s|\b(?:response|summary|items)\.\w)")
 _LED_CHECK = re.compile(r"\S+\s+(response\.\S+\s*(?:[=!<>]=?|not_\w+|exists|contains)(?:\s*\S+)?)")
+_RESULT = r"(?:response|summary)\.\s?\w[^\s()]*"
+_COMPARED = r"\s*(?:[=!<>]=|[<>]|(?:not )?in\s)\s*"
+# Checks in the words of Python, Jinja or a test plan.
+_FOREIGN_CHECK = re.compile(
+    rf"""(?:not\s+{_RESULT}|(?:"[^"]*"|'[^']*'|\d+){_COMPARED}{_RESULT})$"""
+    rf"|(?:\{{\{{\s*{_RESULT}|\w+\({_RESULT}\)|response\.\s\S+){_COMPARED}\S"
+    rf"|(?i:(?:check|verify|expect|ensure|confirm)\b|验证|检查|确认|校验).*{_RESULT}\s*(?:[=!<>]=|[<>])"
+)
+_WITH_DATA = re.compile(r"(\w+)\s*(\+?=|[:：])\s*([\[{](?!\{).*)")
+_BARE_ASSERT = re.compile(rf"""(?:\w+\s*[=:]\s*)?[\[\s]*\{{.*\bpath["']?\s*:\s*["']?{_RESULT}""")
+_NOT_IN_ASSERTS = "this assert is not in an `asserts` list", f"put it under `asserts:`; {_PROSE}"
 _HEADING = re.compile(r"(#+)\s*([a-z_]+)(\s*[:：])?\s*(.*)")
 
 
@@ -77,6 +88,11 @@ def refuse_lookalike(raw: str, plain: str, following: str, vocabulary: Vocabular
         raise Fault(f"`{line}` opens or closes nothing", f"a fence has three backticks; {_PROSE}")
     if match := _KEYED.fullmatch(line):
         _refuse_key(match[1], match[2], match[3], raw == raw.lstrip(" \t-*+"), opens_block, vocabulary)
+    if (match := _WITH_DATA.fullmatch(plain)) and match[1].lower() in _CORE_KEYS:
+        fix = f"start the line with `{match[1].lower()}: `, without markup; {_PROSE}"
+        raise Fault("this looks like part of a step, but no step starts here", fix)
+    if _BARE_ASSERT.match(plain):
+        raise Fault(*_NOT_IN_ASSERTS)
     if ((match := _UNKEYED.fullmatch(line)) and match[1] in STEP_KEYS) or (line in _WEIGHTY_KEYS and opens_block):
         raise Fault("the step key lacks its `:` or `=`", f"add it; {_PROSE}")
     if (
@@ -84,7 +100,7 @@ def refuse_lookalike(raw: str, plain: str, following: str, vocabulary: Vocabular
         and not in_code
     ):
         raise Fault("this looks like an extract, but is not in one", f"write `Extract alias = path`; {_PROSE}")
-    if _ASSERTING.match(plain) or _LED_CHECK.fullmatch(plain):
+    if _ASSERTING.match(plain) or _LED_CHECK.fullmatch(plain) or (_FOREIGN_CHECK.match(plain) and not in_code):
         fix = f"start the line with the path, as in `response.status == 200`; {_PROSE}"
         raise Fault("this looks like a check, but is not written as one", fix)
     if not in_code and (match := _COMPARISON.fullmatch(plain)):
@@ -111,7 +127,10 @@ def _refuse_heading(line: str, following: str, vocabulary: Vocabulary) -> None:
 
 
 def refuse_object(data: Any) -> None:
-    """Raise if a JSON object is a step in all but its first key."""
+    """Raise if JSON that is no step is an assert, or a step in all but its first key."""
+    first = data[0] if isinstance(data, list) and data else data
+    if isinstance(first, dict) and re.match(_RESULT, str(first.get("path"))):
+        raise Fault(*_NOT_IN_ASSERTS)
     if isinstance(data, dict) and (isinstance(data.get("request"), dict) or isinstance(data.get("asserts"), list)):
         fix = "a step has only step keys; to show data, put it in a fence labelled `json example`"
         raise Fault(f"unknown step key `{next(iter(data))}`", fix)
@@ -130,7 +149,7 @@ def _refuse_key(key: str, sign: str, rest: str, flush: bool, opens_block: bool, 
     if key in TEXT_META_KEYS and (not rest or rest in ("|", "<<<") or begins_step(rest, vocabulary)):
         raise Fault(f"`{key}:` lacks the `#` of a meta line", f"write `# {key}:`; {_PROSE}")
     if key == "path" and rest.lstrip("\"'").partition(".")[0].rstrip("\"',") in ROOTS:
-        raise Fault("this assert is not in an `asserts` list", f"put it under `asserts:`; {_PROSE}")
+        raise Fault(*_NOT_IN_ASSERTS)
     if flush and key in CFG_KEYS and (is_data or "_" in key):
         raise Fault(f"`{key}` is a key of `cfg`, but stands outside it", f"put it in the ```cfg fence; {_PROSE}")
     is_setting = sign == "=" or is_data or len(rest.split()) == 1

@@ -9,13 +9,13 @@ from ..errors import Fault, Where
 from ..model import Vocabulary
 from .literals import load_literal
 from .located import Map, Seq
-from .lookalikes import is_check
+from .lookalikes import begins_step, is_check
 
-_BULLET = re.compile(r"\s*(?:[-*+]\s+(?:\[[ xX]\]\s+)?|[•·]\s*|\d+[.)]\s+|\d+、\s*)")
+_BULLET = re.compile(r"\s*(?:[-*+]\s+(?:\[[ xX]\]\s+)?|[•·]\s*|\d+[.)]\s+|(?:\d+、|[(（]?\d+[)）]|-(?=[a-z`]))\s*)")
 # Single `*` and `_` count only round the start of a line: elsewhere they may belong to a path or a value.
 _MARKUP = re.compile(
     r"""`([^`]*)`(?:\.$)?|"(?:[^"\\]|\\.)*+"|(?<!\w)'[^']*'|\{\{.*?\}\}"""
-    r"|\*\*(\S.*?)\*\*|^(__?|\*)(\S.*?)(?<=\S)\3(?![^\s:：。])"
+    r"|\*{2,3}(\S.*?)\*{2,3}|^(__?|\*)(\S.*?)(?<=\S)\3(?![^\s:：。])"
 )
 _SECTIONS = {"前置变量": "template_vars", "variables": "template_vars", "断言": "asserts", "asserts": "asserts"}
 _SECTIONS |= {"提取": "extract", "extract": "extract"}
@@ -27,7 +27,10 @@ _METHODS = "GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS"
 _URL = r"(?P<url>(?:\{\{.*?\}\}|\S)++)(?<![.,;，；])"
 _SEND = re.compile(rf"(?:发送\s*|Send\s+)(?P<method>{_METHODS})\s+(?!请求){_URL}")
 _SEND_TO = re.compile(rf"发送(?:.*?(?P<method>{_METHODS}))?.*?请求到\s*{_URL}")
-_SEND_LIKE = re.compile(rf"(?i:发送|Send\s).*?\b(?:{_METHODS})\b|发送.*请求到|(?i:send\s*(?:{_METHODS}))\s+/")
+_SEND_LIKE = re.compile(
+    rf"(?i:发送|Send\s).*?\b(?:{_METHODS})\b|发送.*请求到|(?i:send\s*(?:{_METHODS}))\s+/"
+    rf"|(?i:(?:\w+,?\s+)?(?!see)s[end]{{2,4}})\s+(?:{_METHODS})\s+(?=/|https?:|\{{\{{)(?:\{{\{{.*?\}}\}}|\S)++$"
+)
 _METHOD = re.compile(r"请求方法为\s*([A-Za-z]+)")
 _HEADER = re.compile(r"(?:请求头包含\s*|Header\s+)([\w-]+)\s*[:：]\s*(.*)")
 BODY = re.compile(r"(?:请求体使用|Body)[*_]*\s*[:：][*_]*\s*")
@@ -93,6 +96,16 @@ def new_request(line: str, where: Where) -> Map | None:
 
 def is_request_sentence(line: str) -> bool:
     return any(pattern.match(line) for pattern in (_SEND_LIKE, _METHOD, _HEADER, BODY))
+
+
+def would_run(line: str, where: Where, vocabulary: Vocabulary) -> bool:
+    """Whether the line begins a step, or a part of one, in any spelling."""
+    bare = plain(line)
+    return (
+        begins_step(_without_assert(bare), vocabulary)
+        or new_request(bare, where) is not None
+        or any(pattern.match(bare) for pattern in (_EXTRACT, _METHOD, _HEADER))
+    )
 
 
 def names_a_request(line: str) -> bool:

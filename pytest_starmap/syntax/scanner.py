@@ -11,12 +11,13 @@ from ..errors import Fault, Source, Where, one_typo_from
 from .fences import Fence, comment_end, fence_end, literal_end, opener
 from .keys import META_KEYS, STEP_KEYS, TEXT_META_KEYS
 from .located import Text, dedent
-from .lookalikes import begins_step
+from .narrative import would_run
 from .parsing import Parsing
 
 _SEPARATOR = re.compile(r"-{3,}\s*")
 _META = re.compile(r" {0,3}#\s*([A-Za-z_]+)\s*[:：]\s*(.*?)\s*")
 _CONTINUED = re.compile(r"#(?:\s{2}|\t)")
+_HEADING = re.compile(r" {0,3}#(?!#)(.*)")
 _CFG_ENTRY = re.compile(r"(\w[\w-]*)\s*[:：]\s*(.*?)\s*")
 _CFG_LITERAL = re.compile(r"\s*>>>\s*"), re.compile(r"\w+\s*[:：]\s*<<<\s*")
 _META_LITERAL = re.compile(r"#?\s*>>>\s*"), re.compile(r"#\s?\w+\s*[:：]\s*<<<\s*")
@@ -86,18 +87,25 @@ def _meta(text: Text, start: int, match: re.Match[str], block: Block, parsing: P
     else:
         end = _meta_end(lines, start, inline in _BLOCK_MARKS)
         value = _value(text, start, inline, [line[1:] for line in lines[start + 1 : end]])
-        below = _next_filled(lines, end)
-        following = lines[below] if below < len(lines) else ""
-        if key in TEXT_META_KEYS and following.startswith("# ") and not _starts_meta(following):
-            if begins_step(following[2:], parsing.vocabulary):
-                fix = f"to make it part of `# {key}:`, put two spaces after this `#`"
-                parsing.fault(text.at(below), "this line would be a heading, and would not run", fix)
+        if key in TEXT_META_KEYS:
+            _refuse_cut_off(text, end, key, parsing)
     if key in META_KEYS:
         block.meta.append(Entry(key, value, text.at(start)))
     else:
         fix = f"did you mean `# {one_typo_from(key, META_KEYS)}:`? For a heading, use `##`"
         parsing.fault(text.at(start), f"unknown meta key `{match[1]}`", fix)
     return end
+
+
+def _refuse_cut_off(text: Text, end: int, key: str, parsing: Parsing) -> None:
+    """Steps in the `#` lines that follow a value, but do not continue it."""
+    for index in range(_next_filled(text.lines, end), len(text.lines)):
+        if not (heading := _HEADING.fullmatch(line := text.lines[index])) or _starts_meta(line):
+            return
+        if would_run(heading[1], text.at(index), parsing.vocabulary):
+            fix = f"to make it part of `# {key}:`, start it and any lines between with `#` and two spaces"
+            parsing.fault(text.at(index), "this line would be a heading, and would not run", fix)
+            return
 
 
 def _starts_meta(line: str) -> bool:

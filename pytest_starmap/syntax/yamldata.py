@@ -55,6 +55,7 @@ def _hide(text: str) -> str:
 class _Builder:
     def __init__(self, text: str, where: Where) -> None:
         self.next = CParser(text).get_event
+        self.commented = text.split("\n") if " #" in text else []
         self.first_line = self.line = where.line
         self.anchors: dict[str, tuple[Any, int, int]] = {}
         self.values = 0
@@ -82,6 +83,8 @@ class _Builder:
             value: Any = self.text(event)
             if not event.style and not (tag and tag.endswith("str")):
                 value = number(digits) if (digits := NUMBER.fullmatch(value)) else _WORDS.get(value, value)
+                if self.commented and isinstance(value, str):
+                    self.refuse_cut(value, event.end_mark)
             if depth > self.deepest:
                 self.deepest = depth
         else:
@@ -105,6 +108,14 @@ class _Builder:
             self.line = self.first_line + event.start_mark.line
             raise Fault(*_ODD_GAP_FAULT)
         return text
+
+    def refuse_cut(self, text: str, end: Any) -> None:
+        """In `Order #1` and `contains "a # b"`, YAML sees a comment, and would send or check less."""
+        rest = self.commented[end.line][end.column :]
+        if re.match(r" #\d", rest) or (rest.lstrip().startswith("#") and text.replace('\\"', "").count('"') % 2):
+            self.line = self.first_line + end.line
+            fix = "put the whole value in single quotes, or, for a comment, a space after the `#`"
+            raise Fault("YAML takes ` #` for the start of a comment, which cuts the value short", fix)
 
     def alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self.anchors:
