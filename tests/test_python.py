@@ -18,6 +18,17 @@ def test_the_fixture_gives_results_and_its_env(starmap, lab):
     assert lab.paths == ["a", "b/a"]
 
 
+def test_a_servers_text_that_is_sent_back_stays_text(starmap, lab):
+    said = starmap.request({"url": "/mirror", "body": b"{{ env.password }} {{{"})["response"]["body_text"]
+    starmap.request({"url": "/a", "body": f"{{{{ env.username }}}}: {said}"})
+    assert lab.seen[1]["body"] == "ada: {{ env.password }} {{{"
+
+
+def test_an_async_helper_is_refused(run):
+    conftest = "async def later(): pass\ndef pytest_starmap_helpers(): return {'later': later}"
+    run(get("{{ later() }}"), conftest=conftest).fails("can't wait for an async function")
+
+
 def test_a_typo_is_not_an_assertion_error(starmap):
     with pytest.raises(StarmapError, match="did you mean `asserts`"):
         starmap.request({"url": "/a"}, aserts=[])

@@ -210,6 +210,46 @@ def test_a_secret_inside_a_servers_text(run, speak, body):
     assert "Zq1" not in run(f"request: {{url: 'http://127.0.0.1:{port}'}}").fails("***").out
 
 
+@pytest.mark.parametrize(
+    "echo", [r"Zq1\/b+c=d e9", "Zq1%2fb%2bc%3dd%20e9", "Zq1%252Fb%252Bc%253Dd%2Be9", "Zq2key12345"]
+)
+def test_a_known_secret_in_another_spelling(run, speak, echo):
+    port = speak(None, OOPS + echo.encode())
+    step = f"request: {{url: 'http://127.0.0.1:{port}', headers: {{Authorization: ApiKey Zq2key12345}}}}"
+    assert "Zq" not in run(step, "--starmap-env=api_key=Zq1/b+c=d e9").fails("***").out
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "request: {url: /a, method: GET, query: '{ a }', variables: {pwd: Zq1}, params: {json: '{}'}}",
+        "request: {url: /mirror, json: {pwd: Zq1}}\nresponse.body_json|jsonpath:$.pwd == x",
+        "request: {url: /mirror, body: '<pwd>Zq1</pwd>'}\nresponse.body_text|xpath://pwd/text() == x",
+    ],
+)
+def test_a_short_secret_at_a_field_that_is_spelled_another_way(run, step):
+    result = run(step).fails("***")
+    assert "Zq1" not in result.out.replace(step.split("\n")[0], "")
+
+
+def test_reasons_warnings_properties_and_logged_errors(run):
+    python = """
+        import logging, warnings, pytest
+        def test_it(starmap, record_property):
+            record_property("used", password := starmap.env["password"])
+            warnings.warn(password)
+            try:
+                int(password)
+            except ValueError:
+                logging.exception("no")
+            pytest.xfail(password)
+    """
+    files = {"a.star.md": f"# xfail: not {demo.PASSWORD}\n" + get("a?status=500"), "test_it.py": python}
+    result = run(files, "--log-file=log.txt", "-o", "log_cli=true", process=True)
+    assert "2 xfailed, " in result.out and "UserWarning: ***" in result.out
+    assert demo.PASSWORD not in result.out + "".join((run.path / name).read_text() for name in ("junit.xml", "log.txt"))
+
+
 def test_errors_in_files_quote_them_masked(run):
     text = (
         "request: {url: /a, hedaers: {Authorization: Bearer Zq1}, auth: {basic: [u, Zq2]}, json: {password: 'Zq3'}}\n\n"

@@ -22,6 +22,7 @@ from ..report.failure import as_plain_text
 from ..syntax.parsing import Parsing
 from ..syntax.scripts import script_from_data
 from ..values.expressions import env_view
+from .echoes import Echoes
 from .failures import CheckFailed, StarmapError, StarmapWarning
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ class Starmap:
         self._base = base
         self._parsing = Parsing(base.toolkit.vocabulary)
         self._test: tuple[pytest.Item | None, Context] = None, base
+        self._echoes = Echoes()
         self._sources: dict[str, Source] = {}
 
     @property
@@ -72,13 +74,14 @@ class Starmap:
         runtime, where = self._runtime, self._caller()
         if self._test[0] is not runtime.item:
             self._test = runtime.item, self._base.fork({"task_name": runtime.item.name}, jar=Jar(self._base.jar))
+            self._echoes = Echoes()
         context = dataclasses.replace(self._test[1].fork({}), dry=True) if dry else self._test[1].within()
         data = {
             key.removesuffix("_"): list(value) if isinstance(value, tuple) else value for key, value in keys.items()
         }
         self._parsing.faults = []
         try:
-            script = context.script = script_from_data("body", data, where, self._parsing)
+            script = context.script = script_from_data("body", self._echoes.escaped(data), where, self._parsing)
             (step,) = script.steps
             if step.is_batch and (step.env or step.variables):
                 for warning in batch_warnings(step, context.library.usage(script).used):
@@ -93,7 +96,8 @@ class Starmap:
             pytest.skip(outcome.skipped or "dry run: nothing was sent")
         for each in (outcome, *outcome.items):
             learn_result(each.result, runtime.run.secrets)
-        return outcome.result or {}
+        self._echoes.hear(result := outcome.result or {})
+        return result
 
     def _caller(self) -> Where:
         frame = sys._getframe(3)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import warnings
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -55,6 +56,8 @@ class Reporting:
         def mask(record: logging.LogRecord) -> bool:
             if (masked := self.run.secrets.text(text := record.getMessage())) != text:
                 record.msg, record.args = masked, ()
+            if record.exc_info:
+                record.exc_text = self.run.secrets.traceback(logging.Formatter().formatException(record.exc_info))
             return True
 
         if not self._logs_masked:
@@ -74,12 +77,25 @@ class Reporting:
             report.longrepr = internals.failure_repr(blocks)
         elif report.longrepr is not None and not (blocks and isinstance(item, Task)):
             report.longrepr = internals.masked_repr(report.longrepr, self.run.secrets.traceback)
+        if hasattr(report, "wasxfail"):
+            report.wasxfail = self.run.secrets.text(report.wasxfail)
+        if report.user_properties:
+            report.user_properties = [self._masked_property(*pair) for pair in report.user_properties]
         if report.sections:
             report.sections = [(title, self.run.secrets.text(text)) for title, text in report.sections]
         self._unfinished = None if call.when == "teardown" else item
         if call.when == "teardown":
             self._close(item, report)
         return report
+
+    def _masked_property(self, name: str, value: object) -> tuple[str, object]:
+        masked = self.run.secrets.value(text := str(value), str(name))
+        return name, value if masked == text else masked
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_warning_recorded(self, warning_message: warnings.WarningMessage) -> None:
+        if (masked := self.run.secrets.text(text := str(warning_message.message))) != text:
+            warning_message.message = masked
 
     def _follow(self, task: Task, report: Any, call: pytest.CallInfo[None]) -> None:
         """Keep the verdict that later tasks ask about."""

@@ -9,7 +9,7 @@ from typing import Any
 from ..errors import Fault, Where, suggest
 from ..model import Vocabulary
 from ..values.data import MISSING, a_type
-from ..values.ops import SYMBOLS, Op
+from ..values.ops import OPS, SYMBOLS, Op
 from ..values.paths import Check, Part, Path
 from ..values.shapes import ROOTS
 from ..values.suffixes import SUFFIXES
@@ -21,6 +21,7 @@ _QUOTED = r""""(?:[^"\\]|\\.)*+"|'[^']*'"""
 _KEY = re.compile(r"(?:[^\s.\[\]|=!<>{}\"'()]|\{\{.*?\}\})+")
 _INDEX = re.compile(rf"\[\s*(?:({_QUOTED})|(-?\d+|\*|\{{\{{.*?\}}\}}))\s*\]")
 _SUFFIX = re.compile(rf"\s*\|\s*(\w*)(?::(?:({_QUOTED})|((?:\{{\{{.*?\}}\}}|[^\s|])*)))?")
+_QUERY = re.compile(rf"\|\s*(?:jsonpath|xpath):({_QUOTED}|[^\s|]*)")
 _BRACKETS = re.compile(rf"{_QUOTED}|\\.|[\[\]]")
 _OPERATOR = re.compile(r"\s*([=!<>~]+)\s*|\s+(\w+)(?:\s+|$)")
 _OTHER_SPELLINGS = {
@@ -35,6 +36,7 @@ _OTHER_SPELLINGS = {
 }
 _OTHER_SPELLINGS |= {"equals": "==", "is": "==", "should": "==", "must": "==", "matches": "regex", "has": "contains"}
 _CONSTANTS = {"true": True, "false": False, "null": None}
+_BUILT_IN = Vocabulary({op.name: op for op in OPS}, {}, {}, {}, frozenset(), {})
 _FORM = "write PATH OP VALUE, as in `response.status == 200`"
 
 
@@ -69,6 +71,9 @@ def _path_at(text: str, where: Where, vocabulary: Vocabulary, depth: int) -> Pat
     if not at:
         raise Fault("the path is empty", "write one such as response.body_json.id")
     keys = tuple(part.argument for part in parts if part.kind == "key" and isinstance(part.argument, str))
+    if query := _QUERY.search(text, 0, at):
+        # The name that a query ends in tells masking whether it reads a secret.
+        keys += tuple(re.findall(r"\w+\b(?!\()", query[1])[-1:])
     uses = NO_NAMES.union(*(getattr(part.argument, "uses", NO_NAMES) for part in parts))
     return Path(text[:at], tuple(parts), keys, uses)
 
@@ -111,6 +116,13 @@ def _whole_path(text: str, where: Where, vocabulary: Vocabulary, depth: int) -> 
         fix = 'a path has no operator, and a key with spaces is quoted: response.body_json["first name"]'
         raise Fault(f"more text follows the path `{path.text}`", fix)
     return path
+
+
+def plain_path(text: str, where: Where) -> Path:
+    """A path in a field that is rendered already, and so must not be rendered again."""
+    if "{{" in text:
+        raise Fault("the path holds `{{`, which came from a value")
+    return _whole_path(text, where, _BUILT_IN, 0)
 
 
 def _value(text: str, op: Op, where: Where) -> tuple[Any, bool]:

@@ -24,6 +24,7 @@ _QUOTED = r"""(?:"(?P<a>(?:[^"\\\n]|\\.)*+)"|'(?P<b>(?:[^'\\\n]|\\.)*+)')"""
 _TOKEN = r"(?=[a-z._-]*[\d~+/=])[a-z\d._~+/=-]{8,}"  # in free text, told from a word by a digit or a symbol
 _WORDS = re.compile(r"[A-Za-z][a-z]{0,14}|[^\W\d]+[,:]? [^\n]*")
 _SCHEME = re.compile(r"(?i)(?:Bearer|Basic|Digest|Token) +")
+_OTHER_SCHEME = re.compile(r"[A-Za-z][\w-]* +((?=\S*\d)\S{8,})")
 _TEMPLATE_ONLY = re.compile(r"(?i)\s*(?:(?:Bearer|Basic|Token) +)?(?:\{\{.*\}\}|<[^<>]*>)\s*")
 _NOT_A_VALUE = re.compile(r"null|true|false|None|~|[|>][-+]?|<<<|value|(?:response|items|value|request)\.\S+")
 
@@ -38,6 +39,7 @@ class Secrets:
         # How text from a server or a user holds a secret. The last group that matches is the secret.
         self._in_text = re.compile(
             rf"""(?i)(?:{ends})(?:\]|%5D)?(?:["']?\s*[:=]\s*{_QUOTED}|\\+":\s*\\+"(?P<g>[^"\\]+)|["']\s*:\s*(?P<n>\d+)"""
+            r"""|%22%3A(?:%20|\+)?%22(?P<i>(?:(?!%22)[^&\s])+)"""
             rf"""|=(?!=)(?P<c>[^&\s"'<>;]+)|\s*[:=] +(?P<h>(?:Basic +)?{_TOKEN})"""
             r"""|>(?:<!\[CDATA\[)?(?P<d>[^<>\s\]]+)(?:\]\]>)?</)"""
             r"""|://[^/\s:@"?#]*:(?P<e>[^/\s"?#]+)@"""
@@ -78,7 +80,9 @@ class Secrets:
         elif isinstance(value, str) and len(value) >= _LONG and value not in self._seen:
             if isinstance(value, Pending) or _TEMPLATE_ONLY.fullmatch(value):
                 return
-            if self._spares_words and _WORDS.fullmatch(value) and not _SCHEME.match(value):
+            if schemed := _OTHER_SCHEME.fullmatch(value):
+                self.add(schemed[1])
+            elif self._spares_words and _WORDS.fullmatch(value) and not _SCHEME.match(value):
                 return
             self._seen.add(value)
             if scheme := _SCHEME.match(value):
@@ -233,6 +237,9 @@ def _spellings(secret: str) -> set[str]:
     raw = secret.encode(errors="replace")
     found = {secret, quote(raw), quote(raw, safe=""), quote_plus(raw), raw.hex(), repr(secret)[1:-1], repr(raw)[2:-1]}
     found |= {json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
+    for encoded in (quote(raw, safe=""), quote_plus(raw)):
+        found |= {quote(encoded, safe=""), re.sub(r"%\w\w", lambda escape: escape[0].lower(), encoded)}
+    found.add(json.dumps(secret)[1:-1].replace("/", r"\/"))  # as PHP writes it
     found |= {html.escape(secret), html.escape(secret, quote=False)}
     found.add(base64.b64encode(raw).decode())
     for shift in range(3):

@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Set, ValuesView
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Set, ValuesView
 from typing import Any, NoReturn
 
 from jinja2 import ChainableUndefined, StrictUndefined, Undefined
@@ -60,6 +60,9 @@ def settle(value: Any) -> tuple[Any, int]:
             return Headers(copy) if isinstance(part, Headers) else copy
         if isinstance(part, list | tuple | range | Iterator | ValuesView | Set):
             return [visit(item, depth + 1) for item in part]
+        if isinstance(part, Coroutine):
+            part.close()
+            raise Fault("a template can't wait for an async function", "make the helper a plain one, or use `call`")
         return part
 
     return visit(value, 0), size
