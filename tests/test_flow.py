@@ -50,6 +50,15 @@ def test_items_see_earlier_extracts_only_at_concurrency_one(run, lab):
     assert lab.paths == ["a", "b/a"]
 
 
+def test_the_batchs_own_extracts_reach_the_next_item_too(run, lab):
+    text = (
+        "foreach: [1, 2]\nrequest: {url: '/{{ last | default(0) }}'}\nextract: {last: response.status}\nconcurrency: "
+    )
+    run(text + "1").passes()
+    run(text + "2").fails("`concurrency` is above 1")
+    assert lab.paths == ["0", "200"]
+
+
 def test_env_is_rendered_once_and_each_request_for_itself(run, lab):
     result = run("""
         env: {params: {shared: "{{ uuid4() }}"}}
@@ -140,6 +149,17 @@ def test_while_pages_until_its_check_stops_holding(starmap, refused, lab):
     assert "answered 500" in refused({"url": "/new?fail=1"}, while_="response.body_json.count < 3")
 
 
+def test_a_condition_that_could_never_hold_fails(starmap, refused):
+    request, poll = {"url": "/mirror", "json": {"n": "3", "more": True, "nil": None}}, {"interval": 0}
+    assert "could not be evaluated" in refused(request, while_='response.body_json.more == "true"')
+    assert "not JSON" in refused({"url": "/mirror", "body": "<p>"}, while_="response.body_json.next not_empty")
+    for check in ("response.body_json.n > 0", "response.body_json.n == 3"):
+        assert "could never hold" in refused(request, poll={**poll, "abort": [check]})
+    assert starmap.request(request, poll={**poll, "abort": ["response.body_json.nil > 0"]})["ok"]
+    for keys in ({"while_": "response.body_json.n exists"}, {"poll": {"abort": ["response.status == 200"]}}):
+        assert "read a batch as a whole" in refused(request, foreach=[1], **keys)
+
+
 def test_poll(starmap, refused, lab):
     poll = {"timeout": 20, "interval": 0}
     assert starmap.request({"url": "/a?fail=2&n={{ uuid4() }}"}, poll=poll)["response"]["body_json"]["count"] == 3
@@ -161,6 +181,16 @@ def test_use_runs_another_body_and_keeps_only_its_extracts(run, lab):
     ).passes()
     assert lab.paths == ["make/x", "beside/false/false"]
     assert list(run.again("a.star.md::b").verdicts) == ["a", "b"]
+
+
+def test_with_is_never_ignored(run, lab):
+    def using(own, given):
+        return run({"l.md": tasks(a=get("{{ user }}", own)), "a.star.md": f"use: l.md::a\nwith: {{{given}: bob}}"})
+
+    using("template_vars: {user: ada}", "user").is_refused("`a` sets it before reading it")
+    using("", "usr").is_refused("never reads it", "did you mean `user`?")
+    using("template_vars: {user: \"{{ user | default('ada') }}\"}", "user").passes()
+    assert lab.paths == ["bob"]
 
 
 def test_use_faults(run):
@@ -255,6 +285,8 @@ def test_a_dry_run_opens_no_socket(run, option, word):
     ("step", "told"),
     [
         (get("{{ tokn }}"), "did you mean `token`?"),
+        (get("{{ b64encode(token ~ env.secrt) }}"), "no key `secrt`"),
+        (get("{{ token + nope }}"), "`nope` is undefined"),
         (get("a", "response.status == {{ nope }}"), "`nope` is undefined"),
         (get("a", "response.messages exists"), "has no field `messages`"),
         ("request: {url: /a, auth: {baerer: '{{ token }}'}}", "did you mean `bearer`?"),

@@ -62,6 +62,36 @@ def test_files_with_form_fields(ask, tmp_path):
     assert (echo["files"], echo["form"]) == ({"file": "世", "b": "hi", "c": "from disk"}, {"n": "1"})
 
 
+def test_a_stated_multipart_type_is_kept(starmap, lab):
+    files = [{"filename": "a", "text": "b"}]
+    starmap.request({"url": "/a", "headers": {"Content-Type": "multipart/mixed"}, "files": files})
+    kind, _, boundary = lab.seen[0]["headers"]["content-type"].partition("; boundary=")
+    assert (kind, lab.seen[0]["body"].split()[0]) == ("multipart/mixed", f"--{boundary}")
+
+
+@pytest.mark.parametrize(
+    ("request_", "told"),
+    [
+        ({"url": "/a", "save_dir": "out"}, "saves nothing"),
+        ({"url": "/a", "query": "{ a }", "json": [1]}, "must be a mapping"),
+        ({"url": "{{ '' }}", "method": "DELETE"}, "would name another resource"),
+        ({"url": "tcp://127.0.0.1:1", "verify": "ca.pem"}, "`verify` is for TLS"),
+        ({"action": "delete", "criteria": "ALL", "message_set": "{{ null }}"}, "`message_set` is null"),
+        ({"url": "ftp://127.0.0.1:1/in", "action": "delete", "path": None}, "`path` is null"),
+        ({"action": "delete", "path": "in/{{ '' }}"}, "would act on the folder"),
+        ({"action": "download_text", "path": "世", "encoding": "latin-1"}, "can't hold"),
+    ],
+)
+def test_a_field_that_would_be_ignored_or_misdirect_is_refused(refused, request_, told):
+    assert told in refused(request_)
+
+
+def test_a_secret_in_a_file_does_not_follow_a_redirect(refused, lab, httpbin):
+    request = {"url": f"{httpbin}/redirect-to?status_code=307&url={lab.url}/other", "follow_redirects": True}
+    assert "holds a secret" in refused({**request, "files": [{"filename": "a", "text": "{{ env.password }}"}]})
+    assert lab.seen == []
+
+
 def test_auth(ask, starmap, httpbin):
     assert ask("/bearer", auth={"bearer": "t"})["body_json"]["token"] == "t"
     assert ask("/basic-auth/u/p:1", auth={"basic": ["u", "p:1"]})["status"] == 200
@@ -255,7 +285,10 @@ def test_graphql_errors_are_not_ok_unless_a_check_needs_them(starmap, refused):
     request = {"url": "{{ env.shop }}/graphql", "query": "{ nope }"}
     assert "GraphQL errors" in refused(request, asserts=["response.status == 200"])
     assert "GraphQL errors" in refused(request, asserts=["response.body_json.errors.0.code not_exists"])
-    assert starmap.request(request, asserts=["response.body_json.errors|len == 1"])
+    for absence in ("[?message == x] empty", ".*.message not_contains x", "|len <= 5"):
+        assert "GraphQL errors" in refused(request, asserts=["response.body_json.errors" + absence])
+    for presence in ("|len == 1", " exists", ".0.message contains nope"):
+        assert starmap.request(request, asserts=["response.body_json.errors" + presence])
     assert "not a GraphQL response" in refused({"url": "/a", "query": "{ a }"})
 
 
@@ -281,6 +314,9 @@ def test_media_in_a_body_or_at_a_path(ask, starmap, refused, lab, httpbin):
     picked = {**links, "media_path": "response.body_json.out", "media_index": 1}
     assert starmap.request(picked)["response"]["media"][0]["sha256"] == image["sha256"]
     assert "no URL or data URI" in refused({**links, "media_path": "gone"})
+    assert "no URL or data URI" in refused({**links, "media_path": "url"})
+    filtered = starmap.request({**links, "media_path": "out[?@ starts_with data]|first"})
+    assert [file["kind"] for file in filtered["response"]["media"]] == ["audio"]
     assert "answered 404" in refused({**links, "json": {"out": "/a?status=404"}})
 
 

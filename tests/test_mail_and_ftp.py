@@ -57,6 +57,13 @@ def test_a_mail_makes_the_round_trip(starmap, post):
         assert saved.read() == b"\x00\xff"
 
 
+def test_an_attachment_keeps_its_types_parameters(starmap, post):
+    file = {"filename": "a.csv", "text": "a", "content_type": "text/csv; charset=gbk"}
+    starmap.request({**post.by_smtp, "to_addrs": "a@example.com", "attachments": [file]})
+    (raw,) = starmap.request({**post.by_imap, "parse_messages": False})["response"]["messages"]
+    assert 'text/csv; charset="gbk"' in raw
+
+
 def test_any_refused_recipient_is_not_ok(starmap, refused, post):
     request = {**post.by_smtp, "to_addrs": ["a@example.com", "b@example.org"]}
     assert "refused b@example.org" in refused(request)

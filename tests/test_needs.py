@@ -41,6 +41,12 @@ def test_the_nearest_extractor_is_the_need_unless_the_task_binds_the_name(run):
     assert list(run.again("-k", "own").verdicts) == ["own"]
 
 
+def test_an_extract_that_when_may_skip_leaves_the_need(run):
+    renew = "- {request: {url: /new}, when: false, extract: {t: ok}}\n- request: {url: '/{{ t }}'}"
+    run.write(tasks(a=get("a", "extract: {t: response.status}"), b=renew))
+    assert list(run.again("a.star.md::b").passes().verdicts) == ["a", "b"]
+
+
 def test_a_variable_in_the_default_headers_is_a_need_unless_overridden(run):
     env = "```cfg\nenv: {http: {headers: {Authorization: 'Bearer {{ token }}'}}}\n```\n"
     anonymous = "request: {url: /a, headers: {authorization: null}}"

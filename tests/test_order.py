@@ -96,6 +96,14 @@ def test_cleanup_gets_its_own_ids_and_never_an_earlier_tasks(run, lab):
     assert lab.paths == ["a", "delete/1", "b", "c", "delete/3", "round/3"]
 
 
+@pytest.mark.parametrize("hook", ["round_suffix", "loop_suffix"])
+def test_an_outer_suffix_never_takes_a_default_for_an_id_that_was_not_found(run, lab, hook):
+    head = f"```cfg\ntemplate_vars: {{id: 1}}\n{hook}: |\n  {get('delete/{{ id }}')}\n```\n"
+    run(head + get("a", "extract: {id: response.body_json.gone}")).fails("`id` was never extracted")
+    run(head + get("b", "extract: {id: response.status}")).passes()
+    assert lab.paths == ["a", "b", "delete/200"]
+
+
 def test_cleanup_tries_every_step_of_a_used_task_and_every_item(run, lab):
     steps = [get("1?status=404"), get("{{ never }}"), get("2")]
     library = tasks(clean="\n".join(f"- {step}" for step in steps))

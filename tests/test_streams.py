@@ -184,6 +184,8 @@ def test_during_runs_once_connected_and_its_failure_ends_the_step(starmap, refus
     )
     assert (result["response"]["messages"], lab.paths) == (["a"], ["late"])
     assert "in during" in refused({"url": ws, "until": "message == never", "timeout": 600}, during=[{"request": order}])
+    deaf = {"url": ws, "timeout": 1, "max_messages": 1}
+    assert "before `during` had finished" in refused(deaf, during=[{"sleep": 1.2}], asserts=["error.type == timeout"])
     assert "needs a stream" in refused({"url": "/a"}, during=[{"sleep": 0}])
     assert "`during` did not run" in refused(
         {"url": "ws://127.0.0.1:1"}, during=[{"sleep": 0}], asserts=["ok == false"]
@@ -211,6 +213,11 @@ def test_tcp_messages(starmap, speak, fields, messages, ended):
         ended,
         {"host": "127.0.0.1", "port": port},
     )
+
+
+def test_tcp_splits_utf_16(starmap, speak):
+    request = {"port": speak("a\n世\n".encode("utf-16"), 5), "encoding": "utf-16", "delimiter": "\n", "max_reads": 2}
+    assert starmap.request(request, kind="tcp")["response"]["messages"] == ["a", "世"]
 
 
 def test_tcp_expect_waits_for_each_prompt(starmap, background, authority):

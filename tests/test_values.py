@@ -40,6 +40,7 @@ HOLDS = [
     '$.users.*.name == ["Ada", "Bo"]', '$.users[*].tags.* == ["x", "y", "z"]', "$.users[?id > 1].id == [2, 3]",
     "$.users[?name == Bo] exists", "$.users[?id == 9] not_exists", "$.users[?id == 9]|len == 0", "$.users.*.gone not_exists",
     "$.users[?tags contains z].id|first == 2", "$.users[?id in [1, {{ 1 + 1 }}]]|len == 2", "$.list[?@ > 1] == [3, 2]", "$.list.{{ 1 }} == 1",
+    '$.users.*.name != ["Ada"]', '$.users.*.name not_in [[]]',
     "$.nested|json|pick:a.b.0 == 5", "$.text|len == 8", "$.list|last == 1", "$.digits|int == 7", "$.digits|float == 7", '$.yes|str == "true"',
     '$.users.*.name|lower == ["ada", "bo"]', "$.users.0.name|upper == ADA", '$.csv|trim|split:, == ["a", "b"]', '$.users.2|keys == ["id"]',
     "$.list|sort|unique == [1, 2, 3]", "$.list|sum == 7", "$.list|min == 1", "$.list|max == 3", "$.list|percentile:50 == 1",
@@ -65,6 +66,7 @@ FAILS = [
     (each("$.none", "gt", 0), "the list is empty"), (each("$.users.*.name", "not_empty"), "1 of the elements lack the path"),
     (each("$.list", "gt", 1), "at 1: 1 (number)"), (each("$.one", "eq", 1), "needs a list"),
     ('$.users[?id > "0"] empty', "the filter can't compare"), ('$.list not_contains "1"', "can't compare"),
+    ("$.users[?id == 1].name != Ada", "always differs"), ('$.users.*.name not_in ["Ada"]', "always differs"),
     ("$.text contains {{ '' }}", "would prove nothing"), ("$.text != env", "names a variable"), ("response.events not_exists", "has no field"),
 ]  # fmt: skip
 

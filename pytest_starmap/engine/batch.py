@@ -13,6 +13,7 @@ from ..values import coerce, shapes
 from ..values.data import Pending
 from ..values.paths import Check
 from ..values.scope import Scope
+from ..values.templates import names_in
 from . import settings, verdict
 from .context import Context
 from .outcome import Outcome, Problem
@@ -50,6 +51,7 @@ class Batch:
         self.whole_extracts, self.each_extracts = split(step.extracts)
         self.whole_checks, self.each_checks = split(step.checks)
         self.kind = step.kind
+        self.latest: dict[str, Any] = {}  # what the batch's own extracts found in the item before
         self.stopped = False
         self.workers: list[asyncio.Task[None]] = []
         if step.foreach:
@@ -79,10 +81,14 @@ class Batch:
 
     def _refuse_chaining(self) -> None:
         extracted: set[str] = set()
-        for item in self.step.items:
-            if extracted and (names := extracted & self.context.library.step_usage(item).free):
+        each = {extract.alias for extract in self.each_extracts}
+        for item in self.step.items or (self.step,):
+            names = each & names_in(item.request.data) if each and item.request else set()
+            if names or (extracted and (names := extracted & self.context.library.step_usage(item).free)):
                 cause = f"the item uses `{min(names)}`, which an earlier item extracts, but `concurrency` is above 1"
-                raise Fault(cause, "set `concurrency: 1`, or extract it in a step before the batch", item.where)
+                raise Fault(
+                    cause, "set `concurrency: 1`, or use another name for a value from before the batch", item.where
+                )
             extracted.update(extract.alias for extract in item.extracts)
 
     async def _work_together(self, waiting: Iterator[int]) -> None:
@@ -107,7 +113,7 @@ class Batch:
             outcome = self.outcome.items[index]
             outcome.skipped = "cancelled"
             try:
-                await self._item(outcome, self.scope.child(self.members[index][1]))
+                await self._item(outcome, self.scope.child(self.members[index][1], self.latest))
             except Fault as fault:
                 outcome.fail(fault)
             outcome.skipped = ""
@@ -129,9 +135,10 @@ class Batch:
         assert outcome.result is not None
         outcome.result["name"] = outcome.name or None
         own = verdict.extract(outcome, item.extracts, scope, self.context.dry)
+        common = verdict.extract(outcome, self.each_extracts, scope, self.context.dry)
         if self.concurrency == 1:
             self.context.export(own)
-        verdict.extract(outcome, self.each_extracts, scope, self.context.dry)
+            self.latest.update(common)
         verdict.assign(self.step.later_variables, scope)
         request.conclude(item.checks + self.each_checks)
 

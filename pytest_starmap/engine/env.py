@@ -14,7 +14,7 @@ from ..protocols.catalog import PATHS
 from ..syntax.datafiles import DATA_SUFFIXES, load_data, load_dotenv
 from ..syntax.located import compiled
 from ..values import coerce
-from ..values.data import Headers, merge
+from ..values.data import Headers, merge, nested
 from .toolkit import Toolkit
 
 TOP_DEFAULTS = ("base_url", "timeout", "verify")
@@ -22,10 +22,6 @@ TOP_DEFAULTS = ("base_url", "timeout", "verify")
 _MISPLACED = ("headers", "params", "auth", "cookies", "method", "json", "json_body", "form")
 _MISPLACED += ("follow_redirects", "proxy", "http2", "cert", "max_bytes")  # type: ignore[assignment]
 _PREFIX = "STARMAP_"
-
-
-def _nested(keys: list[str], value: Any) -> Any:
-    return reduce(lambda inner, key: {key: inner}, reversed(keys), value)
 
 
 def _given(name: str, data: dict[str, Any], folder: Path) -> Fields:
@@ -42,13 +38,13 @@ def from_file(path: Path, name: str) -> Fields:
         return Fields(compiled(data, where), getattr(data, "lines", {}), where)
     found = load_dotenv(source)
     keys = {key: key.removeprefix(_PREFIX).lower().replace("__", ".").split(".") for key in found}
-    data = reduce(merge, (_nested(keys[key], value) for key, value in found.items() if value), {})
+    data = reduce(merge, (nested(keys[key], value) for key, value in found.items() if value), {})
     return Fields(data, {keys[key][0]: line for key, line in found.lines.items()}, where)
 
 
 def from_variables(folder: Path) -> Fields:
     found = sorted((name, value) for name, value in os.environ.items() if name.startswith(_PREFIX) and value)
-    parts = (_nested(name.removeprefix(_PREFIX).lower().split("__"), value) for name, value in found)
+    parts = (nested(name.removeprefix(_PREFIX).lower().split("__"), value) for name, value in found)
     return _given(f"the {_PREFIX} environment variables", reduce(merge, parts, {}), folder)
 
 
@@ -61,7 +57,7 @@ def from_pairs(pairs: Iterable[str], folder: Path) -> Fields:
             raise Fault(f"--starmap-env number {number} is not KEY=VALUE", "write it as base_url=http://127.0.0.1:8000")
         if key != "base_url" and key.strip().lower().replace("-", "").replace("_", "") == "baseurl":
             raise Fault(f"--starmap-env {key} would not change where requests go", "did you mean `base_url`?")
-        data = merge(data, _nested(key.strip().split("."), value))
+        data = merge(data, nested(key.strip().split("."), value))
     return _given("--starmap-env", data, folder)
 
 

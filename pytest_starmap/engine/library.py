@@ -84,7 +84,12 @@ class Library:
                 self._used[task.body] = self.usage(task.body)
             finally:
                 self._chain.pop()
-        return self._used[task.body]
+        usage = self._used[task.body]
+        if not task.body.prose and "template_vars" not in usage.used:
+            for name in step.arguments or ():
+                if isinstance(name, str) and name not in usage.free:
+                    raise _unread(name, task, usage, step.where)
+        return usage
 
     def _default_names(self, step: Step, holder: Step) -> Iterable[str]:
         if not self._env_has_variables or step.request is None:
@@ -111,6 +116,14 @@ class Library:
                 waiting += names_in(self._env.get(name[4:])) - found
                 found |= names_in(self._env.get(name[4:]))
         return found
+
+
+def _unread(name: str, task: Task, usage: Usage, where: Where) -> Fault:
+    if name in usage.bound:
+        fix = f'there, write `{name}: "{{{{ {name} | default(...) }}}}"`'
+        return Fault(f"`with` gives `{name}`, but `{task.name}` sets it before reading it", fix, where)
+    fix = suggest(name, sorted(filter(str.isidentifier, usage.free)), "remove it; the task reads")
+    return Fault(f"`with` gives `{name}`, but `{task.name}` never reads it", fix, where)
 
 
 def faults_of(error: Fault | Faults) -> list[Fault]:

@@ -87,7 +87,12 @@ async def prepare(request: Fields, step_env: StepEnv, scope: Scope, context: Con
         for name in own.keys() - protocol.fields.keys():
             raise unknown_field(name, protocol.fields, f"this {protocol.kind} request").at(place(name))
         own = normalized(own, protocol)
-        stated = overlay(step_env.rendered(protocol, context), own) if step_env.layers else own
+        under = step_env.rendered(protocol, context) if step_env.layers else {}
+        stated = overlay(under, own)
+        for name in protocol.selectors:
+            if stated.get(name, "") is None and under.get(name) is None and name not in context.defaults(protocol):
+                cause = f"`{name}` is null, so the request would act on something else"
+                raise Fault(cause, "check where the value comes from, or leave the field out", place(name))
         fields = with_defaults(stated, context.defaults(protocol), protocol, scope.with_env(context.scope.env))
         if "method" in protocol.fields and fields.get("method") is None:
             fields["method"] = _method(own, fields)

@@ -27,7 +27,7 @@ class Request:
         self.outcome = outcome
         self.scope = scope
         self.context = context
-        self.during_ran = False
+        self.unheard = ""  # why the stream can't have heard what `during` caused
 
     async def prepare(self, step_env: StepEnv, users: tuple[Extract | Check, ...]) -> Protocol:
         step: Step = self.outcome.step
@@ -70,13 +70,18 @@ class Request:
         exchange.start_during = start
         try:
             await asyncio.wait([reading])
+            cut_short = not all(task.done() for task in started)
             await asyncio.gather(*started)
         finally:
             for task in (reading, *started):
                 task.cancel()
             await asyncio.gather(reading, *started, return_exceptions=True)
-        self.during_ran = bool(started)
-        return None if reading.cancelled() else reading.result()
+        error = None if reading.cancelled() else reading.result()
+        if not started:
+            self.unheard = "the stream never opened, so `during` did not run"
+        elif cut_short and error and error.type == "timeout":
+            self.unheard = "the stream reached its `timeout` before `during` had finished, so it missed the rest"
+        return error
 
     def conclude(self, checks: tuple[Check, ...]) -> None:
         outcome, exchange = self.outcome, self.exchange
@@ -86,8 +91,6 @@ class Request:
             return
         verdict.check(outcome, checks, self.scope, self.context.dry)
         broke_off = outcome.result is not None and "error" in outcome.result
-        verdict.demand_ok(outcome, exchange.refusal, () if broke_off else exchange.refused_in)
-        if outcome.step.during and not (self.context.dry or self.during_ran or outcome.problems):
-            outcome.problems.append(
-                Problem("error", outcome.step.where, "the stream never opened, so `during` did not run")
-            )
+        verdict.demand_ok(outcome, self.scope, exchange.refusal, () if broke_off else exchange.refused_in)
+        if self.unheard and not outcome.problems:
+            outcome.problems.append(Problem("error", outcome.step.where, self.unheard))

@@ -8,6 +8,7 @@ from typing import Any
 from ..errors import Fault
 from ..model import Document, Script, Step, Variable
 from ..protocols.cookies import Changes, Jar
+from ..values.data import MISSING
 from ..values.templates import names_in
 from . import verdict
 from .cleanup import run_suffix
@@ -75,9 +76,12 @@ class Loop:
         """A suffix sees what was extracted inside it, but its own prefix's ids come first."""
         if suffix is None:
             return []
-        own = {**self.variables, **context.scope.layers[0]} if context is self.context else context.scope.layers[0]
-        library = context.library
-        meant = library.usage(prefix, *inner).bound.union(*(planned.aliases for planned in self.tasks))
+        library, own = context.library, context.scope.layers[0]
+        aliases = {alias for planned in self.tasks for alias in planned.aliases}
+        if context is self.context:
+            mere_defaults = aliases - library.usage(prefix).used
+            own = {**{name: value for name, value in self.variables.items() if name not in mere_defaults}, **own}
+        meant = library.usage(prefix, *inner).bound | aliases
         meant.update(variable.name for variable in self.document.template_vars)
         return run_suffix(suffix, context.within({}, own, later), meant, library.usage(prefix).aliases - own.keys())
 
@@ -89,10 +93,11 @@ class Round:
         self.context = loop.context.fork({}, {**fixtures, "round_index": index}, jar=Jar(loop.context.jar), host=host)
         self.prefix, self.suffix = loop.document.hooks.get("round_prefix"), loop.document.hooks.get("round_suffix")
         self.from_tasks: dict[str, Any] = {}
+        self.unfound: dict[str, Any] = {}  # hides from the suffixes the aliases of tasks that failed
         self.cookies: dict[Planned, Changes] = {}
 
     def all_variables(self) -> dict[str, Any]:
-        return {**self.context.scope.layers[1], **self.context.scope.layers[0], **self.from_tasks}
+        return {**self.context.scope.layers[1], **self.context.scope.layers[0], **self.unfound, **self.from_tasks}
 
     def enter(self) -> list[Outcome]:
         loop, fresh = self.loop, self.context.within({})
@@ -106,7 +111,7 @@ class Round:
         return failed or _run(self.prefix, self.context)
 
     def leave(self) -> list[Outcome]:
-        return self.loop.close(self.suffix, self.context, self.from_tasks, self.prefix)
+        return self.loop.close(self.suffix, self.context, self.unfound | self.from_tasks, self.prefix)
 
 
 class Item:
@@ -183,6 +188,8 @@ class Item:
             # A renewal that `when` skipped leaves the value that this task itself used.
             if not (self.passed and alias in self.planned.renewed):
                 from_tasks.pop(alias, None)
+            if not self.passed:
+                self.round.unfound[alias] = MISSING
         from_tasks.update(self.outer.extracted | self.context.extracted)
         if self.context.jar.changes and not self.task.cases:
             self.round.cookies[self.planned] = self.context.jar.changes

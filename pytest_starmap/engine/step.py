@@ -13,7 +13,7 @@ from ..syntax.parsing import Parsing
 from ..syntax.scripts import script_from_data
 from ..values import coerce
 from ..values.data import MISSING
-from ..values.paths import evaluate, expected_of
+from ..values.paths import Check, Checked, evaluate, expected_of
 from ..values.scope import Scope
 from ..values.templates import render
 from . import settings, verdict
@@ -122,6 +122,14 @@ def _record(outcome: Outcome, context: Context) -> Outcome:
     return outcome
 
 
+def _condition(check: Check, outcome: Outcome, scope: Scope) -> Checked:
+    """Evaluate `while` or `abort`."""
+    if "summary" in (outcome.result or ()) and check.path.keys[:1] in (("request",), ("response",), ("error",)):
+        fix = f"start the path at `summary` or `items`, as in items.last.{check.path.text}"
+        raise Fault("`while` and `abort` read a batch as a whole, not each item", fix, check.where)
+    return evaluate(check, outcome.result, scope)
+
+
 async def _repeated(step: Step, step_env: StepEnv, context: Context) -> Outcome:
     assert step.repeat_while is not None
     most, check = settings.value_of("max", step.max, 100, step_env.scope), step.repeat_while
@@ -129,9 +137,10 @@ async def _repeated(step: Step, step_env: StepEnv, context: Context) -> Outcome:
         outcome = await _polled(step, StepEnv(step, context.scope) if number else step_env, context)
         if outcome.problems or context.dry or outcome.result is None:
             return outcome
-        if not (checked := evaluate(check, outcome.result, step_env.scope)).passed:
+        if not (checked := _condition(check, outcome, step_env.scope)).passed:
             # A path that was never there, or a value of the wrong type, would end the loop after one page unnoticed.
-            if checked.reason or (checked.miss and number == 0 and check.op.accepts):
+            never = checked.could_never_hold or (checked.miss and check.op.accepts)
+            if checked.reason or (checked.miss and checked.miss.broken) or (never and number == 0):
                 fix = "`while` could not be evaluated; for a field that may be absent, use `exists` or `not_empty`"
                 outcome.problems.append(Problem("check", check.where, fix=fix, checked=checked))
             return outcome
@@ -153,10 +162,9 @@ async def _polled(step: Step, step_env: StepEnv, context: Context) -> Outcome:
         if outcome.is_faulty or context.dry:
             return outcome
         for check in step.poll.abort:
-            if (checked := evaluate(check, outcome.result, scope)).passed:
-                outcome.problems.insert(
-                    0, Problem("check", check.where, "`poll` was aborted, because this holds", checked=checked)
-                )
+            if (checked := _condition(check, outcome, scope)).passed or checked.could_never_hold:
+                cause = "`poll` was aborted, because this holds" if checked.passed else "`abort` could never hold"
+                outcome.problems.insert(0, Problem("check", check.where, cause, checked=checked))
                 return outcome
         if not outcome.problems:
             return outcome
@@ -184,7 +192,7 @@ async def _once(step: Step, step_env: StepEnv, context: Context) -> Outcome:
             if not outcome.problems:
                 _extract(outcome, scope, context)
                 verdict.check(outcome, step.checks, scope, context.dry)
-                verdict.demand_ok(outcome, refusal)
+                verdict.demand_ok(outcome, scope, refusal)
         if step.action in ("request", "items"):
             context.last = outcome
         if context.dry:

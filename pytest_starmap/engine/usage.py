@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
 from ..model import Setting, Step, Variable
@@ -14,21 +14,23 @@ class Usage:
     free: set[str] = field(default_factory=set)  # used before it is set here; also `env.NAME` and `helper()`
     used: set[str] = field(default_factory=set)
     bound: set[str] = field(default_factory=set)
+    sure: set[str] = field(default_factory=set)  # the part of `bound` that no `when` can skip
     aliases: set[str] = field(default_factory=set)  # the part of `bound` that later tasks can see
     fixtures: set[str] = field(default_factory=set)  # named by `call`
 
     def use(self, names: Iterable[str]) -> None:
         self.used.update(names)
-        self.free.update(name for name in names if name not in self.bound)
+        self.free.update(name for name in names if name not in self.sure)
 
-    def export(self, names: Iterable[str]) -> None:
-        self.aliases.update(names)
-        self.bound |= self.aliases
+    def export(self, names: Collection[str]) -> None:
+        for found in (self.aliases, self.bound, self.sure):
+            found.update(names)
 
     def then(self, other: Usage) -> None:
         self.use(other.free)
         self.used |= other.used
         self.bound |= other.bound
+        self.sure |= other.sure
         self.aliases |= other.aliases
         self.fixtures |= other.fixtures
 
@@ -36,6 +38,7 @@ class Usage:
         for variable in variables:
             self.use(names_in(variable.value))
             self.bound.add(variable.name)
+            self.sure.add(variable.name)
 
 
 def when_comes_last(step: Step) -> bool:
@@ -58,7 +61,10 @@ def add_step(
     """`used_body` gives the usage behind a `use`; `defaults`, what a request's inherited fields use."""
     if step.when and not when_comes_last(step):
         usage.use(names_in(step.when.value))
+    sure = usage.sure.copy() if step.when else usage.sure
     usage.assign(step.variables)
+    if when_comes_last(step):
+        sure = usage.sure.copy()
     own = [step.name, step.arguments, step.when and step.when.value]
     own += [fields.data for fields in (step.shared_env, step.env, step.security) if fields]
     own += [setting.value for setting in _settings(step) if setting]
@@ -72,15 +78,15 @@ def add_step(
         usage.fixtures.add(step.call)
     if step.use:
         body = used_body(step)
-        usage.then(
-            Usage(body.free - set(step.arguments or ()), body.used, set(body.aliases), body.aliases, body.fixtures)
-        )
+        free = body.free - set(step.arguments or ())
+        usage.then(Usage(free, body.used, body.aliases, body.sure & body.aliases, body.aliases, body.fixtures))
     if step.security and "output" in step.security.data:
         usage.export([step.security.data["output"]])
     if step.extracts:
         usage.use({name for extract in step.extracts for name in extract.path.uses} - each)
-        usage.export(extract.alias for extract in step.extracts)
+        usage.export([extract.alias for extract in step.extracts])
     usage.assign(step.later_variables)
     for check in step.all_checks():
         if check.uses:
             usage.use(check.uses - each)
+    usage.sure = sure

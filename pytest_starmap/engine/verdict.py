@@ -10,7 +10,7 @@ from ..errors import Fault
 from ..model import Extract, Variable
 from ..protocols.base import Protocol
 from ..values import shapes
-from ..values.data import Pending, json_dumps
+from ..values.data import Pending, json_dumps, nested
 from ..values.paths import Check, Checked, Miss, Path, evaluate, expected_of, rehearse, resolve
 from ..values.scope import Scope
 from ..values.templates import render
@@ -88,11 +88,11 @@ def check(outcome: Outcome, checks: Iterable[Check], scope: Scope, dry: bool) ->
         outcome.problems.sort(key=lambda problem: problem.unfound is not None)
 
 
-def demand_ok(outcome: Outcome, refusal: str, refused_in: Refusals = ()) -> None:
+def demand_ok(outcome: Outcome, scope: Scope, refusal: str, refused_in: Refusals = ()) -> None:
     """A result that is not `ok` fails, unless an assert expects just that."""
     result = outcome.result
     assert result is not None
-    if result["ok"] or any(checked.passed and _expects(checked, refused_in) for checked in outcome.checks):
+    if result["ok"] or any(checked.passed and _expects(checked, refused_in, scope) for checked in outcome.checks):
         return
     if error := result.get("error"):
         fix = f"if that is what you expect, assert `error.type == {error['type']}`"
@@ -102,7 +102,7 @@ def demand_ok(outcome: Outcome, refusal: str, refused_in: Refusals = ()) -> None
             Problem("error", outcome.step.where, f"{error['type']} error: {error['message']}", fix),
             *kept,
         ]
-    elif not any(problem.checked and _expects(problem.checked, refused_in) for problem in outcome.problems):
+    elif not any(problem.checked and _expects(problem.checked, refused_in, scope) for problem in outcome.problems):
         keys = refused_in[0] if refused_in else ()
         if len(keys) == 1:
             expectation = f"response.{keys[0]} == {json_dumps(result['response'].get(keys[0]))}"
@@ -116,11 +116,12 @@ def _read_something(problem: Problem) -> bool:
     return problem.checked is not None and problem.checked.miss is None
 
 
-def _expects(checked: Checked, refused_in: Refusals) -> bool:
+def _expects(checked: Checked, refused_in: Refusals, scope: Scope) -> bool:
     path, op = checked.check.path, checked.check.op.name
     for keys in refused_in:
         # A refusal in the body, such as GraphQL's errors, is expected by any check that needs it to be there.
-        if len(keys) > 1 and path.keys[: len(keys) + 1] == ("response", *keys) and op != "not_exists":
-            return True
+        if len(keys) > 1 and path.keys[: len(keys) + 1] == ("response", *keys):
+            without = nested(("response", *keys), [])
+            return op == "exists" or (op != "not_exists" and not evaluate(checked.check, without, scope).passed)
     spots = (("ok",), ("error", "type"), *(("response", *keys) for keys in refused_in))
     return op in ("eq", "in") and any(path.is_just(*keys) for keys in spots)

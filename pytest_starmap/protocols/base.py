@@ -57,6 +57,7 @@ class Protocol:
     section: str = ""  # of the run's env, if not named after the kind
     url_path: str = ""  # the field that a URL's path fills
     streams: bool = False  # takes `during`
+    selectors: tuple[str, ...] = ()  # the fields that say what to act on, where null is no way to leave one out
 
     @functools.cached_property
     def implied(self) -> Mapping[str, Field]:

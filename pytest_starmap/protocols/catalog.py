@@ -193,6 +193,7 @@ PROTOCOLS = (
         ),
         schemes={"imap": {}, "imaps": _IMPLICIT},
         url_path="mailbox",
+        selectors=("mailbox", "criteria", "message_set"),
     ),
     _protocol(
         "ftp",
@@ -227,5 +228,6 @@ PROTOCOLS = (
         ),
         schemes={"ftp": {}, "ftps": _IMPLICIT},
         url_path="folder",
+        selectors=("path", "to"),
     ),
 )

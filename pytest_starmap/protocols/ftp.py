@@ -14,10 +14,10 @@ from typing import Any
 import aioftp
 from aioftp.common import SSLSessionBoundContext
 
-from ..values.data import Lazy, to_base64
+from ..values.data import Lazy, as_bytes, to_base64
 from . import media
 from .base import BrokeOff, Exchange
-from .net import hush, settle_tls, tls_context, wants_starttls
+from .net import abort, hush, settle_tls, tls_context, wants_starttls
 from .payloads import body_field, guess_type, raw_payload
 
 hush("aioftp.client")
@@ -38,6 +38,11 @@ def prepare(exchange: Exchange) -> None:
     for name in ["path"] * (action != "list") + ["to"] * (action == "rename"):
         if name not in request:
             raise exchange.fault("action", f"`{action}` needs `{name}`")
+    if action in ("delete", "rename") and request["path"].endswith("/"):
+        fix = "check for a template that gave no name; to mean the folder, leave out the `/`"
+        raise exchange.fault("path", f"`path` ends in `/`, so `{action}` would act on the folder", fix)
+    for name in ("path", "to", "username", "password"):
+        as_bytes(request.get(name, ""), request["encoding"])
     if action.startswith("upload"):
         if (source := body_field(exchange)) is None:
             raise exchange.fault(
@@ -58,7 +63,7 @@ class _Client(aioftp.Client):
         implicit = self._stream is None and self.exchange.request.get("tls") == "implicit"
         context = tls_context(self.exchange) if implicit else None
         reader, writer = await asyncio.open_connection(host, port, ssl=context, limit=1 << 20)
-        self.exchange.cleanup.callback(lambda: writer.transport.abort())
+        self.exchange.cleanup.callback(lambda: abort(writer.transport))
         return reader, writer
 
     async def parse_line(self) -> Any:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from ..values.data import as_text, child, json_dumps, merge
+from ..values.data import Pending, as_text, child, json_dumps, merge
 from . import http, web
 from .base import Exchange
 
 
 def prepare(exchange: Exchange) -> None:
     request = exchange.request
+    if not isinstance(request.get("json", {}), dict | Pending):
+        raise exchange.fault("json", "beside `query`, `json` adds keys to the operation, so it must be a mapping")
     names = {"query": "query", "variables": "variables", "operationName": "operation_name"}
     operation = merge(request.pop("json", {}), {key: request[name] for key, name in names.items() if name in request})
     if request["method"] == "GET":

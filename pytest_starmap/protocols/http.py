@@ -90,7 +90,9 @@ async def collect_media(exchange: Exchange) -> None:
     response = exchange.response
     hop: Hop = response.raw
     if "media_path" in exchange.request:
-        await linked_media(exchange, [response.get("body_json")], [response])
+        # Not the whole response: its `url` would stand in for one that the body lacks.
+        above = {name: response[name] for name in ("body_json", "body_text", "headers") if name in response}
+        await linked_media(exchange, [response.get("body_json")], [above])
     elif media.kind_of(mime_type := media.mime_type(hop.received)) != "file" or exchange.request.get("save_response"):
         response["media"] = [media.entry(exchange, hop.body, mime_type, media.filename(hop.received, hop.url.path))]
     else:
@@ -189,8 +191,8 @@ def _redirected(exchange: Exchange, hop: Hop, trail: list[dict[str, Any]]) -> Ho
     keep_body = status in (307, 308) or (status != 303 and hop.method != "POST") or hop.method == "HEAD"
     following = _moved(exchange, hop, target, keep_body)
     if following.foreign and following.payload:
-        body = [exchange.request.get(name) for name in ("json", "form", "body", "body_text")]
-        if exchange.scope.secrets.holds_any(body):
+        fields = [exchange.request.get(name) for name in ("json", "form")]
+        if exchange.scope.secrets.holds_any([*fields, following.payload.decode(errors="replace")]):
             exchange.refuse(f"the {status} to another origin was not followed, because the body holds a secret")
             return None
     trail.append({"status": status, "url": hop.address, "location": following.address})

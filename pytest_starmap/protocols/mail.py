@@ -56,7 +56,8 @@ def compose(exchange: Exchange, attachments: list[File]) -> EmailMessage:
     try:
         for file in attachments:
             maintype, _, subtype = file.content_type.partition(";")[0].strip().partition("/")
-            message.add_attachment(file.data, maintype=maintype, subtype=subtype, filename=file.name)
+            params = dict(POLICY.header_factory("Content-Type", file.content_type).params)
+            message.add_attachment(file.data, maintype=maintype, subtype=subtype, filename=file.name, params=params)
         for header, value in made.items():
             if header not in stated:
                 message[header] = value

@@ -13,7 +13,9 @@ from typing import Any
 from urllib.parse import unquote_to_bytes
 
 from ..errors import Fault
-from ..values.data import MISSING, child, from_base64
+from ..syntax.checks import plain_path
+from ..values import paths
+from ..values.data import from_base64, is_pending
 from .base import BrokeOff, Exchange
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\ud800-\udfff]')
@@ -24,6 +26,10 @@ def prepare(exchange: Exchange) -> None:
     request = exchange.request
     if "media_index" in request and "media_path" not in request:
         raise exchange.fault("media_index", "`media_index` picks among what `media_path` finds, and there is none")
+    if "media_path" in request and not is_pending(request["media_path"]):
+        _path(exchange)
+    if "save_dir" in request and "save_dir" in exchange.stated and "save_response" not in request:
+        raise exchange.fault("save_dir", "`save_dir` alone saves nothing", "add `save_response: true`")
     if request.get("save_response") and "save_dir" in request:
         exchange.place("save_dir").source.local("`save_dir`")
 
@@ -94,25 +100,27 @@ def require_path(exchange: Exchange) -> None:
         )
 
 
-def _at(path: str, found: list[Any]) -> list[str]:
-    for key in re.findall(r"[^.\[\]]+", path):
-        if key == "*":
-            found = [element for value in found if isinstance(value, list) for element in value]
-        else:
-            found = [inner for value in found if (inner := child(value, key)) is not MISSING]
-    flat = [element for value in found for element in (value if isinstance(value, list) else [value])]
-    return [value for value in flat if isinstance(value, str) and value]
+def _path(exchange: Exchange) -> paths.Path:
+    try:
+        return plain_path(exchange.request["media_path"], exchange.place("media_path"))
+    except Fault as fault:
+        raise fault.at(exchange.place("media_path")) from None
 
 
 def links(exchange: Exchange, documents: Iterable[list[Any]]) -> list[str]:
     """The URLs at `media_path`, which may start inside the JSON or above it. Finding none is not `ok`."""
-    path = exchange.request["media_path"]
-    starts = (*documents, [{"response": exchange.response}])
-    urls = next(filter(None, (_at(path, start) for start in starts)), [])
+    path = _path(exchange)
+
+    def urls_in(start: list[Any]) -> list[str]:
+        found = [at.value for part in start if isinstance(at := paths.resolve(path, part, exchange.scope), paths.Found)]
+        flat = [element for value in found for element in (value if isinstance(value, list) else [value])]
+        return [value for value in flat if isinstance(value, str) and value]
+
+    urls = next(filter(None, map(urls_in, (*documents, [{"response": exchange.response}]))), [])
     if "media_index" in exchange.request:
         urls = urls[exchange.request["media_index"] :][:1]
     if not urls:
-        exchange.refuse(f"there is no URL or data URI at `media_path` ({path})")
+        exchange.refuse(f"there is no URL or data URI at `media_path` ({path.text})")
     return urls
 
 

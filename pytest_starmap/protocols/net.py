@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import contextvars
 import functools
 import logging
@@ -11,6 +12,7 @@ import socket
 import ssl
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from ..errors import Fault, describe
 from .base import BrokeOff, ErrorType, Exchange, Protocol
@@ -50,6 +52,12 @@ async def perform(protocol: Protocol, exchange: Exchange) -> BrokeOff | None:
     finally:
         exchange.finished_ms = exchange.elapsed_ms()
     return None
+
+
+def abort(transport: Any) -> None:
+    """Drop a connection. asyncio trips over one that has just finished a close with data still to write."""
+    with contextlib.suppress(AttributeError):
+        transport.abort()
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -10,7 +10,7 @@ import aiosmtplib
 from ..values.data import is_pending
 from . import mail, media
 from .base import BrokeOff, Exchange
-from .net import settle_tls, tls_context, wants_starttls
+from .net import abort, settle_tls, tls_context, wants_starttls
 from .payloads import files
 
 _RECIPIENTS = ("to_addrs", "cc", "bcc")
@@ -64,7 +64,7 @@ def _hang_up(client: aiosmtplib.SMTP) -> None:
     transport: Any = client.transport
     client.close()
     if transport:
-        transport.abort()
+        abort(transport)
 
 
 async def _greet(exchange: Exchange, client: aiosmtplib.SMTP) -> None:

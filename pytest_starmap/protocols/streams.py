@@ -38,6 +38,12 @@ def script_of(exchange: Exchange) -> list[tuple[bool, str | bytes]]:
     ]
 
 
+def sought(exchange: Exchange, text: str | bytes) -> bytes:
+    """Text to look for in the middle of a stream, where UTF-16 has no byte order mark."""
+    encoding = exchange.request.get("encoding", "utf-8")
+    return text if isinstance(text, bytes) else as_bytes(text, encoding).removeprefix("".encode(encoding))
+
+
 class Stream:
     """Reads while `sends` and `during` run beside it, so that neither side can block the other."""
 
@@ -137,7 +143,7 @@ class Stream:
             during.add_done_callback(lambda _: self._describe_wait())
 
     async def _expect(self, text: str | bytes, reader: asyncio.Task[None]) -> None:
-        wanted, start = as_bytes(text, self.exchange.request.get("encoding", "utf-8")), self._matched
+        wanted, start = sought(self.exchange, text), self._matched
         self.exchange.waiting_for = goal = f"`expect` {json_dumps(text)}"
         while (at := self.heard.find(wanted, start)) < 0:
             if reader.done():

@@ -8,16 +8,17 @@ from collections.abc import AsyncIterator
 
 from ..values.data import as_bytes
 from .base import Exchange
-from .net import tls_context
+from .net import abort, tls_context
 from .sockets import prepare_payload, start_response
-from .streams import Stream, script_of
+from .streams import Stream, script_of, sought
 
 
 def prepare(exchange: Exchange) -> None:
     if exchange.request.get("tls") == "starttls":
         raise exchange.fault("tls", "raw TCP has no STARTTLS command", "use `tls: implicit`")
-    if "cert" in exchange.stated and not exchange.request.get("tls"):
-        raise exchange.fault("cert", "`cert` is for TLS, which tcp uses only when asked", "add `tls: implicit`")
+    for name in ("cert", "verify"):
+        if name in exchange.stated and exchange.request.get(name) and "tls" not in exchange.request:
+            raise exchange.fault(name, f"`{name}` is for TLS, which tcp uses only when asked", "add `tls: implicit`")
     prepare_payload(exchange)
     script_of(exchange)
 
@@ -27,7 +28,7 @@ async def send(exchange: Exchange) -> None:
     exchange.waiting_for = "the connection"
     context = tls_context(exchange) if request.get("tls") else None
     reader, writer = await asyncio.open_connection(request["host"], request["port"], ssl=context)
-    exchange.cleanup.callback(writer.transport.abort)
+    exchange.cleanup.callback(abort, writer.transport)
     # With no buffering, `drain` returns only once the data is the kernel's, which the final abort can't lose.
     writer.transport.set_write_buffer_limits(1, 0)
 
@@ -63,9 +64,7 @@ class _Splitter:
         self.stream = stream
         self.body = bytearray()
         self.messages = start_response(exchange, peer, self.body)
-        self.delimiter, self.until = (
-            as_bytes(request.get(name, b""), request["encoding"]) for name in ("delimiter", "read_until")
-        )
+        self.delimiter, self.until = (sought(exchange, request.get(name, b"")) for name in ("delimiter", "read_until"))
         self.decode = codecs.getincrementaldecoder(request["encoding"])("replace").decode
         self.start = 0
 

@@ -22,9 +22,14 @@ def prepare(exchange: Exchange, defaults: dict[str, str] = _DEFAULT_HEADERS) -> 
     request = exchange.request
     content_type = _body(exchange)
     finish(exchange, {**defaults, "Content-Type": content_type} if content_type else defaults)
-    if content_type.startswith("multipart/") and "boundary=" not in request["headers"].get("Content-Type", ""):
+    if content_type.startswith("multipart/") and "boundary=" not in (
+        given := request["headers"].get("Content-Type", "")
+    ):
         # A Content-Type inherited for JSON would make the upload unreadable.
-        request["headers"]["Content-Type"] = content_type
+        fits = str(given).lower().startswith("multipart/")
+        request["headers"]["Content-Type"] = (
+            content_type.replace("multipart/form-data", given) if fits else content_type
+        )
 
 
 def finish(exchange: Exchange, defaults: dict[str, str], schemes: tuple[str, str] = ("http", "https")) -> None:

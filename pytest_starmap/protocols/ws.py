@@ -15,7 +15,7 @@ from ..values import shapes
 from ..values.data import MISSING, Headers, Lazy, as_bytes, to_base64, try_json
 from . import media, urls, web
 from .base import BrokeOff, Exchange
-from .net import hush, tls_context
+from .net import abort, hush, tls_context
 from .streams import Stream, check_until, script_of
 
 hush("websockets.client")
@@ -87,7 +87,7 @@ async def send(exchange: Exchange) -> None:
         _note_handshake(exchange, error.response)
         response["body_text"] = bytes(error.response.body or b"").decode(errors="replace")
         return exchange.refuse(f"the server answered the handshake with {response['status']}", "status")
-    exchange.cleanup.callback(socket.transport.abort)
+    exchange.cleanup.callback(abort, socket.transport)
     _note_handshake(exchange, socket.response)
     response.update(subprotocol=socket.subprotocol, messages=[], media=[])
     response.makers = _VIEWS
@@ -99,7 +99,9 @@ async def send(exchange: Exchange) -> None:
         from .http import linked_media
 
         messages = [Lazy({"message": text}, _MESSAGE_VIEWS) for text in response["messages"]]
-        await linked_media(exchange, response["messages_json"], messages)
+        # A message that is JSON is no URL, even if it lacks a key `message`.
+        above = [{"message_json": each["message_json"]} if "message_json" in each else each for each in messages]
+        await linked_media(exchange, response["messages_json"], above)
     return None
 
 

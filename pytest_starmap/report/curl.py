@@ -15,7 +15,12 @@ from ..values.helpers import pairs
 from ..values.redact import MASK, Secrets
 
 _LONGEST = 4000
-_IMPLIED = {("user-agent", "pytest-starmap"), ("accept", "*/*"), ("accept-encoding", "gzip, deflate")}
+_IMPLIED = {
+    ("content-type", "multipart/form-data"),
+    ("user-agent", "pytest-starmap"),
+    ("accept", "*/*"),
+    ("accept-encoding", "gzip, deflate"),
+}
 
 
 def _quote(text: str) -> str:
@@ -50,7 +55,9 @@ def curl(request: dict[str, Any], source: Source, secrets: Secrets) -> str:
         words.append("--head" if method == "HEAD" else f"-X {_quote(method)}")
     words += ["--globoff"] * bool(re.search(r"[\[\]{}]", request["url"])) + [_quote(request["url"])]
     for name, value in pairs(request["headers"]):
-        if (name.lower(), value) not in _IMPLIED and not (name.lower() == "content-type" and "files" in request):
+        if name.lower() == "content-type" and "files" in request:
+            value = re.sub(r";\s*boundary=[^;]*", "", value)  # curl adds its own
+        if (name.lower(), value) not in _IMPLIED:
             words.append("-H " + _quote(f"{name}: {value}" if value else f"{name};"))
     added = ["User-Agent", "Accept"] + ["Content-Type"] * bool(body and "files" not in request)
     words += [f"-H {name}:" for name in added if name.lower() not in map(str.lower, request["headers"])]

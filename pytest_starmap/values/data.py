@@ -6,7 +6,7 @@ import base64
 import binascii
 import enum
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
 from ..errors import Fault
@@ -266,6 +266,13 @@ def merge(under: Any, over: Any) -> Any:
     for key, value in over.items():
         merged[key] = merge(under.get(key), value)
     return merged
+
+
+def nested(keys: Sequence[str], value: Any) -> Any:
+    """The value under these keys, each inside the one before."""
+    for key in reversed(keys):
+        value = {key: value}
+    return value
 
 
 _ENDS = {"first": 0, "last": -1}

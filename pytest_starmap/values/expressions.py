@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,6 +20,7 @@ from .sandbox import Sandbox, Unknown, allow, concat, settle, too_large
 from .scope import Scope
 
 _SANDBOX = Sandbox()
+_MAY_GUARD = re.compile(r"\b(?:default|d|defined|undefined|coalesce|pick|if|and|or)\b")
 _JINJA_FUNCTIONS: Mapping[str, Any] = {"range": safe_range, "dict": dict}
 
 
@@ -96,6 +98,14 @@ class Expression:
         tree = nodes.Template([nodes.Assign(nodes.Name("result", "store"), self._tree)])
         return _SANDBOX.from_string(tree.set_lineno(1).set_environment(_SANDBOX))  # type: ignore[arg-type]
 
+    def _rehearse(self, scope: Scope, source: Source) -> Pending:
+        """A dry run can't know the value, but it can tell whether the other names are defined."""
+        if not _MAY_GUARD.search(self.text):
+            for name in sorted(self.uses - {self.text}):
+                if all(map(str.isidentifier, name.split("."))) and name not in ("env", "template_vars"):
+                    expression(name).evaluate(scope, source)
+        return Pending(f"<{self.text}>")
+
     def evaluate(self, scope: Scope, source: Source) -> Any:
         given: dict[str, Any] = {"concat": concat}
         for name in self._functions:
@@ -103,7 +113,7 @@ class Expression:
         for name, alias in self._variables:
             value = given[alias] = _variable(name, scope)
             if isinstance(value, Pending):
-                return value if self.text == name else Pending(f"<{self.text}>")
+                return value if self.text == name else self._rehearse(scope, source)
         try:
             context = self._compiled.new_context(given, shared=True)
             for _ in self._compiled.root_render_func(context):

@@ -24,6 +24,10 @@ class Mismatch(Exception):
         self.inner = inner
 
 
+class Incomparable(Mismatch):
+    """The op does not apply to values of these types."""
+
+
 @dataclass(frozen=True)
 class Op:
     name: str
@@ -33,16 +37,16 @@ class Op:
 
 
 def _incomparable(actual: Any, expected: Any) -> Mismatch:
-    return Mismatch(f"can't compare {a_type(actual)} with {a_type(expected)}")
+    return Incomparable(f"can't compare {a_type(actual)} with {a_type(expected)}")
 
 
-def _clash(left: Any, right: Any) -> bool:
+def clash(left: Any, right: Any) -> bool:
     """Text against a number or boolean: they always differ, so the check would prove nothing."""
     return any(isinstance(a, str) and isinstance(b, int | float) for a, b in ((left, right), (right, left)))
 
 
 def _ne(actual: Any, expected: Any) -> bool:
-    if _clash(actual, expected):
+    if clash(actual, expected):
         raise _incomparable(actual, expected)
     return not equal(actual, expected)
 
@@ -61,7 +65,7 @@ def _contains(actual: Any, expected: Any) -> bool:
         return any(equal(element, expected) for element in actual)
     if isinstance(actual, str | dict) and isinstance(expected, str):
         return expected in actual
-    raise Mismatch(f"can't look for {a_type(expected)} in {a_type(actual)}")
+    raise Incomparable(f"can't look for {a_type(expected)} in {a_type(actual)}")
 
 
 def _not_in(actual: Any, options: list[Any]) -> bool:
@@ -86,7 +90,7 @@ def _on_text(test: Callable[[str, str], bool]) -> Callable[[Any, Any], bool]:
 
 def _regex(actual: Any, pattern: str) -> bool:
     if not (isinstance(actual, str) or is_number(actual)):
-        raise Mismatch(f"can't search {a_type(actual)} for a pattern")
+        raise Incomparable(f"can't search {a_type(actual)} for a pattern")
     return compile_regex(pattern).search(as_text(actual)) is not None
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..errors import Fault, Where
 from .data import MISSING, Lazy, a_type, as_text, child, is_pending
-from .ops import Mismatch, Op
+from .ops import Incomparable, Mismatch, Op, clash
 from .scope import BUILT_IN, Scope
 from .suffixes import SUFFIXES
 from .templates import Dynamic, render
@@ -71,6 +71,13 @@ class Checked:
     miss: Miss | None = None
     reason: str = ""
     inner: tuple[tuple[str, ...], Any, Any] | None = None
+    incomparable: bool = False
+
+    @property
+    def could_never_hold(self) -> bool:
+        """Whether it failed on the types, and not on the values. A null may still become anything."""
+        never_equal = self.check.op.name == "eq" and clash(self.actual, self.expected)
+        return never_equal or (self.incomparable and self.actual is not None)
 
 
 def resolve(path: Path, value: Any, scope: Scope) -> Found | Miss:
@@ -159,7 +166,8 @@ def evaluate(check: Check, root: Any, scope: Scope) -> Checked:
         try:
             return Checked(check, _holds(check, found, expected), expected, found.value)
         except Mismatch as mismatch:
-            return Checked(check, False, expected, found.value, reason=mismatch.reason, inner=mismatch.inner)
+            incomparable = isinstance(mismatch, Incomparable)
+            return Checked(check, False, expected, found.value, None, mismatch.reason, mismatch.inner, incomparable)
     except Fault as fault:
         raise fault.at(check.where) from None
     except RecursionError:
@@ -175,6 +183,9 @@ def _holds(check: Check, found: Found, expected: Any) -> bool:
     if not check.each:
         if found.many and op.name in ("exists", "not_exists"):
             return bool(actual) == (op.name == "exists")
+        if found.many and op.name in ("ne", "not_in"):
+            if not any(isinstance(value, list) for value in (expected if op.name == "not_in" else [expected])):
+                raise Incomparable("`*` and filters give a list, which always differs; add |first or `each: true`")
         return op.holds(actual, expected)
     if not isinstance(actual, list):
         raise Mismatch(f"`each` needs a list, not {a_type(actual)}")

@@ -64,7 +64,10 @@ class Template(Dynamic):
     def render(self, scope: Scope) -> Any:
         try:
             if len(self.parts) == 1 and isinstance(self.parts[0], Expression):
-                return self.parts[0].evaluate(scope, self.where.source)
+                value = self.parts[0].evaluate(scope, self.where.source)
+                if self.is_url and value in ("", ".", ".."):
+                    return _in_url(value, "/", self.parts[0])
+                return value
             return self._join(scope)
         except Fault as fault:
             raise fault.at(self.where) from None
