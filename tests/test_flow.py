@@ -150,12 +150,16 @@ def test_while_pages_until_its_check_stops_holding(starmap, refused, lab):
 
 
 def test_a_condition_that_could_never_hold_fails(starmap, refused):
-    request, poll = {"url": "/mirror", "json": {"n": "3", "more": True, "nil": None}}, {"interval": 0}
+    request, poll = {"url": "/mirror", "json": {"n": "3", "more": True, "nil": None, "no": False}}, {"interval": 0}
     assert "could not be evaluated" in refused(request, while_='response.body_json.more == "true"')
     assert "not JSON" in refused({"url": "/mirror", "body": "<p>"}, while_="response.body_json.next not_empty")
     for check in ("response.body_json.n > 0", "response.body_json.n == 3"):
         assert "could never hold" in refused(request, poll={**poll, "abort": [check]})
-    assert starmap.request(request, poll={**poll, "abort": ["response.body_json.nil > 0"]})["ok"]
+    assert starmap.request(
+        request, poll={**poll, "abort": ["response.body_json.nil > 0", "response.body_json.no == x"]}
+    )["ok"]
+    assert starmap.request(request, while_="response.body_json.nil|int exists")["ok"]
+    assert starmap.request({"url": "/a?status=204"}, while_="response.body_json.next exists")["ok"]
     for keys in ({"while_": "response.body_json.n exists"}, {"poll": {"abort": ["response.status == 200"]}}):
         assert "read a batch as a whole" in refused(request, foreach=[1], **keys)
 

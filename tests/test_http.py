@@ -317,6 +317,8 @@ def test_media_in_a_body_or_at_a_path(ask, starmap, refused, lab, httpbin):
     assert "no URL or data URI" in refused({**links, "media_path": "url"})
     filtered = starmap.request({**links, "media_path": "out[?@ starts_with data]|first"})
     assert [file["kind"] for file in filtered["response"]["media"]] == ["audio"]
+    nested = {**links, "json": [links["json"]], "media_path": "*.out"}
+    assert len(starmap.request(nested)["response"]["media"]) == 2
     assert "answered 404" in refused({**links, "json": {"out": "/a?status=404"}})
 
 

@@ -45,6 +45,9 @@ def test_an_extract_that_when_may_skip_leaves_the_need(run):
     renew = "- {request: {url: /new}, when: false, extract: {t: ok}}\n- request: {url: '/{{ t }}'}"
     run.write(tasks(a=get("a", "extract: {t: response.status}"), b=renew))
     assert list(run.again("a.star.md::b").passes().verdicts) == ["a", "b"]
+    both = "- {request: {url: /new}, when: true, extract: {t: ok}}\n- {request: {url: '/{{ t }}'}, when: true}"
+    run.write(tasks(a=get("a", "extract: {t: response.status}"), b=both))
+    assert list(run.again("a.star.md::b").passes().verdicts) == ["b"]
 
 
 def test_a_variable_in_the_default_headers_is_a_need_unless_overridden(run):

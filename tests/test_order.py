@@ -104,6 +104,12 @@ def test_an_outer_suffix_never_takes_a_default_for_an_id_that_was_not_found(run,
     assert lab.paths == ["a", "b", "delete/200"]
 
 
+def test_a_failed_task_does_not_take_away_what_the_rounds_prefix_found(run, lab):
+    head = f"```cfg\nround_prefix: |\n  {get('in')}\n  extract: {{t: response.status}}\nloop_suffix: {get('{{ t }}')}\n```\n"
+    run(head + get("a", "extract: {t: response.body_json.gone}")).fails()
+    assert lab.paths == ["in", "a", "200"]
+
+
 def test_cleanup_tries_every_step_of_a_used_task_and_every_item(run, lab):
     steps = [get("1?status=404"), get("{{ never }}"), get("2")]
     library = tasks(clean="\n".join(f"- {step}" for step in steps))

@@ -130,6 +130,8 @@ WRONG = [
     (STEP + "response.status = 200", "did you mean `==`?"),
     (STEP + "response.status should be 200", "unknown op `should`"),
     (STEP + "- response.status 200", "unknown op `200`"),
+    (STEP + "`response.body_json.id` 存在", "unknown op"),
+    (STEP + "response.status：200", "no operator"),
     (STEP + "respons.status == 200", "did you mean `response`?"),
     (STEP + "Assert status == 200", "looks like a check"),
     (STEP + "response.staus == 200", "did you mean `status`?"),
@@ -244,6 +246,12 @@ def test_prose_and_examples_stay_prose(run, lab):
         `response.body_json.id` is the id of the new user.
         > response.status = 200 is how not to write it
         The server is healthy as long as `response.status == 200` holds.
+        **Request:** [Create order](../api/orders.md)
+        Request: `{"product": 1}`
+        Check the gateway log if `response.status >= 500`.
+        `response.body_json.id` 是订单号。
+        - `response.body_json.id`：订单号
+        - `response.body_json.id`: the order's number
         ok, so the server answers with
 
         ```json example
@@ -257,6 +265,28 @@ def test_prose_and_examples_stay_prose(run, lab):
         request: {url: /only}
     """).passes()
     assert lab.paths == ["only"]
+
+
+def test_comments_stay_comments(run):
+    run(r"""
+        # rule: ok == true
+
+        # The old one:
+        # request: {url: /old}
+        name: a 27" screen  # inches
+        request:
+          method: GET #1.先检查
+          url: /a
+        asserts:
+          - response.status == 200 #1234 regression
+          - response.body_json.path not_contains "\\"  # no backslash
+    """).passes()
+
+
+def test_stars_inside_a_value_are_not_emphasis(run, lab):
+    text = "Send GET /a\nHeader X-Card: 4111********1111\nrequest.headers.x-card != 4111********1111"
+    run(text).fails('but it is "4111********1111"')
+    assert lab.seen[0]["headers"]["x-card"] == "4111********1111"
 
 
 def test_prose_alone_is_never_a_pass(run):

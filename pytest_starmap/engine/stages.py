@@ -97,7 +97,7 @@ class Round:
         self.cookies: dict[Planned, Changes] = {}
 
     def all_variables(self) -> dict[str, Any]:
-        return {**self.context.scope.layers[1], **self.context.scope.layers[0], **self.unfound, **self.from_tasks}
+        return {**self.context.scope.layers[1], **self.unfound, **self.context.scope.layers[0], **self.from_tasks}
 
     def enter(self) -> list[Outcome]:
         loop, fresh = self.loop, self.context.within({})

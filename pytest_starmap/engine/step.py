@@ -140,7 +140,7 @@ async def _repeated(step: Step, step_env: StepEnv, context: Context) -> Outcome:
         if not (checked := _condition(check, outcome, step_env.scope)).passed:
             # A path that was never there, or a value of the wrong type, would end the loop after one page unnoticed.
             never = checked.could_never_hold or (checked.miss and check.op.accepts)
-            if checked.reason or (checked.miss and checked.miss.broken) or (never and number == 0):
+            if checked.reason or (checked.miss and checked.miss.is_unreadable) or (never and number == 0):
                 fix = "`while` could not be evaluated; for a field that may be absent, use `exists` or `not_empty`"
                 outcome.problems.append(Problem("check", check.where, fix=fix, checked=checked))
             return outcome

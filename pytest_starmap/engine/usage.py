@@ -17,6 +17,7 @@ class Usage:
     sure: set[str] = field(default_factory=set)  # the part of `bound` that no `when` can skip
     aliases: set[str] = field(default_factory=set)  # the part of `bound` that later tasks can see
     fixtures: set[str] = field(default_factory=set)  # named by `call`
+    sure_if: dict[str, set[str]] = field(default_factory=dict)  # the same, for steps with this `when`
 
     def use(self, names: Iterable[str]) -> None:
         self.used.update(names)
@@ -65,6 +66,8 @@ def add_step(
     usage.assign(step.variables)
     if when_comes_last(step):
         sure = usage.sure.copy()
+    if step.when:
+        usage.sure |= usage.sure_if.get(repr(step.when.value), set())
     own = [step.name, step.arguments, step.when and step.when.value]
     own += [fields.data for fields in (step.shared_env, step.env, step.security) if fields]
     own += [setting.value for setting in _settings(step) if setting]
@@ -89,4 +92,5 @@ def add_step(
     for check in step.all_checks():
         if check.uses:
             usage.use(check.uses - each)
-    usage.sure = sure
+    if step.when:
+        usage.sure_if[repr(step.when.value)], usage.sure = usage.sure, sure

@@ -113,8 +113,9 @@ def links(exchange: Exchange, documents: Iterable[list[Any]]) -> list[str]:
 
     def urls_in(start: list[Any]) -> list[str]:
         found = [at.value for part in start if isinstance(at := paths.resolve(path, part, exchange.scope), paths.Found)]
-        flat = [element for value in found for element in (value if isinstance(value, list) else [value])]
-        return [value for value in flat if isinstance(value, str) and value]
+        while any(isinstance(value, list) for value in found):
+            found = [element for value in found for element in (value if isinstance(value, list) else [value])]
+        return [value for value in found if isinstance(value, str) and value]
 
     urls = next(filter(None, map(urls_in, (*documents, [{"response": exchange.response}]))), [])
     if "media_index" in exchange.request:

@@ -17,9 +17,11 @@ _LONG_KEYS = tuple(key for key in STEP_KEYS if len(key) >= 5)
 _KEYED = re.compile(r"""(?:\[\s*)?(?:\{\s*)?["']?([a-z_.]+)["']?\s*(=(?!=)|[:：])\s*(.*)""")
 _UNKEYED = re.compile(r"([a-z_]+?)(?:\s*[\[{].*|\s+(?:[\d.]+|true|false|\"\S+\"|\S+::\S+))")
 _PATH_LINE = re.compile(rf"(?:(?:{'|'.join(ROOTS)})(?:\.[\w*{{-]|\[[\d?*\"'-]|\|\w)|(?:ok|elapsed_ms|value)\b)")
-_PATH_AND_REST = re.compile(r"((?:\[.*?\]|\{\{.*?\}\}|[^\s=!<>])+)\s*(.*)")
+_PATH_AND_REST = re.compile(r"((?:\[.*?\]|\{\{.*?\}\}|[^\s=!<>：])+)\s*(.*)")
 _COMPARISON = re.compile(r"([A-Za-z_$][\w.\[\]*|:-]*)(?:\s*(?:[=!]==?|[<>]=)\s*\S+|\s+(\w+|[<>])(?:\s+\S+)?)")
-_CLAIMS = re.compile(r"""[\d"'=<>{“]|\b(true|false|null|should|must|shall|equals?|matches)\b|[应为等必不包]""")
+_CLAIMS = re.compile(
+    r"""[\d"=<>{“]|(?<!\w)'|\b(true|false|null|should|must|shall|equals?|matches)\b|[应为等必不包存空大小]"""
+)
 _ASSERTING = re.compile(r"(?i)(?:assert\b|断言).*(?:[=!<>]=|\s[<>]\s|\b(?:response|summary|items)\.\w)")
 _LED_CHECK = re.compile(r"\S+\s+(response\.\S+\s*(?:[=!<>]=?|not_\w+|exists|contains)(?:\s*\S+)?)")
 _RESULT = r"(?:response|summary)\.\s?\w[^\s()]*"
@@ -28,9 +30,9 @@ _COMPARED = r"\s*(?:[=!<>]=|[<>]|(?:not )?in\s)\s*"
 _FOREIGN_CHECK = re.compile(
     rf"""(?:not\s+{_RESULT}|(?:"[^"]*"|'[^']*'|\d+){_COMPARED}{_RESULT})$"""
     rf"|(?:\{{\{{\s*{_RESULT}|\w+\({_RESULT}\)|response\.\s\S+){_COMPARED}\S"
-    rf"|(?i:(?:check|verify|expect|ensure|confirm)\b|验证|检查|确认|校验).*{_RESULT}\s*(?:[=!<>]=|[<>])"
+    rf"|(?i:(?:check|verify|expect|ensure|confirm)(?: that)?|验证|检查|确认|校验)[\s:：]*{_RESULT}\s*(?:[=!<>]=|[<>])"
 )
-_WITH_DATA = re.compile(r"(\w+)\s*(\+?=|[:：])\s*([\[{](?!\{).*)")
+_WITH_DATA = re.compile(r"(request|[Aa]sserts|[Ee]xtract)\s*(?:\+?=|[:：])\s*(?!\{\{|\[[^\]]*\]\()[\[{].*")
 _BARE_ASSERT = re.compile(rf"""(?:\w+\s*[=:]\s*)?[\[\s]*\{{.*\bpath["']?\s*:\s*["']?{_RESULT}""")
 _NOT_IN_ASSERTS = "this assert is not in an `asserts` list", f"put it under `asserts:`; {_PROSE}"
 _HEADING = re.compile(r"(#+)\s*([a-z_]+)(\s*[:：])?\s*(.*)")
@@ -65,6 +67,8 @@ def is_check(line: str, vocabulary: Vocabulary) -> bool:
         return re.fullmatch(r"(\w+ )?(true|false|\d+)", rest) is not None
     # A sentence that only mentions a path is prose.
     is_terse = len(others) < (4 if first in ("is", "has", "not", "to") else 2)
+    # Chinese has no spaces to count.
+    is_terse = is_terse and not re.fullmatch(r"[^\x00-\x7f]{4,}", rest)
     return is_terse or _CLAIMS.search(rest) is not None or bool(len(first) > 3 and one_typo_from(first, vocabulary.ops))
 
 
@@ -88,7 +92,7 @@ def refuse_lookalike(raw: str, plain: str, following: str, vocabulary: Vocabular
         raise Fault(f"`{line}` opens or closes nothing", f"a fence has three backticks; {_PROSE}")
     if match := _KEYED.fullmatch(line):
         _refuse_key(match[1], match[2], match[3], raw == raw.lstrip(" \t-*+"), opens_block, vocabulary)
-    if (match := _WITH_DATA.fullmatch(plain)) and match[1].lower() in _CORE_KEYS:
+    if match := _WITH_DATA.fullmatch(plain):
         fix = f"start the line with `{match[1].lower()}: `, without markup; {_PROSE}"
         raise Fault("this looks like part of a step, but no step starts here", fix)
     if _BARE_ASSERT.match(plain):

@@ -13,9 +13,10 @@ from .lookalikes import begins_step, is_check
 
 _BULLET = re.compile(r"\s*(?:[-*+]\s+(?:\[[ xX]\]\s+)?|[•·]\s*|\d+[.)]\s+|(?:\d+、|[(（]?\d+[)）]|-(?=[a-z`]))\s*)")
 # Single `*` and `_` count only round the start of a line: elsewhere they may belong to a path or a value.
+# So may a run of `*` inside a word, as in a masked card number.
 _MARKUP = re.compile(
     r"""`([^`]*)`(?:\.$)?|"(?:[^"\\]|\\.)*+"|(?<!\w)'[^']*'|\{\{.*?\}\}"""
-    r"|\*{2,3}(\S.*?)\*{2,3}|^(__?|\*)(\S.*?)(?<=\S)\3(?![^\s:：。])"
+    r"|(?<![A-Za-z0-9*])\*{2,3}([^\s*].*?)(?<![\s*])\*{2,3}(?!\*)|^(__?|\*)(\S.*?)(?<=\S)\3(?![^\s:：。])"
 )
 _SECTIONS = {"前置变量": "template_vars", "variables": "template_vars", "断言": "asserts", "asserts": "asserts"}
 _SECTIONS |= {"提取": "extract", "extract": "extract"}

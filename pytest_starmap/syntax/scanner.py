@@ -99,7 +99,9 @@ def _meta(text: Text, start: int, match: re.Match[str], block: Block, parsing: P
 
 def _refuse_cut_off(text: Text, end: int, key: str, parsing: Parsing) -> None:
     """Steps in the `#` lines that follow a value, but do not continue it."""
-    for index in range(_next_filled(text.lines, end), len(text.lines)):
+    first = _next_filled(text.lines, end)
+    # After a blank line and a heading, they are steps that were commented out.
+    for index in range(first, len(text.lines))[: None if first == end else 1]:
         if not (heading := _HEADING.fullmatch(line := text.lines[index])) or _starts_meta(line):
             return
         if would_run(heading[1], text.at(index), parsing.vocabulary):

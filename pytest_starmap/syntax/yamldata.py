@@ -112,9 +112,10 @@ class _Builder:
     def refuse_cut(self, text: str, end: Any) -> None:
         """In `Order #1` and `contains "a # b"`, YAML sees a comment, and would send or check less."""
         rest = self.commented[end.line][end.column :]
-        if re.match(r" #\d", rest) or (rest.lstrip().startswith("#") and text.replace('\\"', "").count('"') % 2):
+        is_numbered = text[-1:].isalpha() and re.match(r" #\d+(?![\d.、])", rest)
+        if is_numbered or (rest.lstrip().startswith("#") and ' "' in re.sub(r'"(?:[^"\\]|\\.)*+"', "", text)):
             self.line = self.first_line + end.line
-            fix = "put the whole value in single quotes, or, for a comment, a space after the `#`"
+            fix = "put the whole value in single quotes; if a comment is meant, start it with `# `"
             raise Fault("YAML takes ` #` for the start of a comment, which cuts the value short", fix)
 
     def alias(self, event: Any, depth: int) -> Any:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from ..errors import Fault, Where
-from .data import MISSING, Lazy, a_type, as_text, child, is_pending
+from .data import MISSING, Lazy, a_type, as_text, child, is_empty, is_pending
 from .ops import Incomparable, Mismatch, Op, clash
 from .scope import BUILT_IN, Scope
 from .suffixes import SUFFIXES
@@ -61,6 +61,11 @@ class Miss(NamedTuple):
     broken: str = ""
     many: bool = False
 
+    @property
+    def is_unreadable(self) -> bool:
+        """Whether something is there that the path can't read, as against nothing."""
+        return bool(self.broken) and not is_empty(self.there) and child(self.there, "body_text") != ""
+
 
 @dataclass(slots=True)
 class Checked:
@@ -75,9 +80,11 @@ class Checked:
 
     @property
     def could_never_hold(self) -> bool:
-        """Whether it failed on the types, and not on the values. A null may still become anything."""
+        """Whether it failed on the types, and not on the values. Null, false and empty may stand for "not yet"."""
+        if self.actual is False or is_empty(self.actual):
+            return False
         never_equal = self.check.op.name == "eq" and clash(self.actual, self.expected)
-        return never_equal or (self.incomparable and self.actual is not None)
+        return never_equal or self.incomparable
 
 
 def resolve(path: Path, value: Any, scope: Scope) -> Found | Miss:
