@@ -285,6 +285,11 @@ def test_a_dry_run_opens_no_socket(run, option, word):
     assert [text in result.out for text in shown] == [word == "RENDERED"] * 4
 
 
+def test_render_keeps_its_lines_on_an_ascii_terminal(run, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    run("request: {url: /a, body: 世}", "--starmap-render", process=True).says("\n    Accept: */*\n", "\\u4e16")
+
+
 @pytest.mark.parametrize(
     ("step", "told"),
     [

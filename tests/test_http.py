@@ -76,6 +76,7 @@ def test_a_stated_multipart_type_is_kept(starmap, lab):
         ({"url": "/a", "query": "{ a }", "json": [1]}, "must be a mapping"),
         ({"url": "{{ '' }}", "method": "DELETE"}, "would name another resource"),
         ({"url": "tcp://127.0.0.1:1", "verify": "ca.pem"}, "`verify` is for TLS"),
+        ({"url": "tcp://127.0.0.1:1", "cert": "me.pem", "tls": False}, "`cert` is for TLS"),
         ({"action": "delete", "criteria": "ALL", "message_set": "{{ null }}"}, "`message_set` is null"),
         ({"url": "ftp://127.0.0.1:1/in", "action": "delete", "path": None}, "`path` is null"),
         ({"action": "delete", "path": "in/{{ '' }}"}, "would act on the folder"),
@@ -84,6 +85,12 @@ def test_a_stated_multipart_type_is_kept(starmap, lab):
 )
 def test_a_field_that_would_be_ignored_or_misdirect_is_refused(refused, request_, told):
     assert told in refused(request_)
+
+
+def test_curl_leaves_out_a_multipart_type_only_when_it_adds_its_own(refused):
+    request, header = {"url": "/a?status=500"}, "-H 'Content-Type: multipart/form-data'"
+    assert header in refused({**request, "body": "b", "headers": {"Content-Type": "multipart/form-data"}})
+    assert header not in refused({**request, "files": [{"filename": "a", "text": "b"}]})
 
 
 def test_a_secret_in_a_file_does_not_follow_a_redirect(refused, lab, httpbin):

@@ -17,7 +17,7 @@ def prepare(exchange: Exchange) -> None:
     if exchange.request.get("tls") == "starttls":
         raise exchange.fault("tls", "raw TCP has no STARTTLS command", "use `tls: implicit`")
     for name in ("cert", "verify"):
-        if name in exchange.stated and exchange.request.get(name) and "tls" not in exchange.request:
+        if name in exchange.stated and exchange.request.get(name) and not exchange.request.get("tls"):
             raise exchange.fault(name, f"`{name}` is for TLS, which tcp uses only when asked", "add `tls: implicit`")
     prepare_payload(exchange)
     script_of(exchange)

@@ -15,12 +15,7 @@ from ..values.helpers import pairs
 from ..values.redact import MASK, Secrets
 
 _LONGEST = 4000
-_IMPLIED = {
-    ("content-type", "multipart/form-data"),
-    ("user-agent", "pytest-starmap"),
-    ("accept", "*/*"),
-    ("accept-encoding", "gzip, deflate"),
-}
+_IMPLIED = {("user-agent", "pytest-starmap"), ("accept", "*/*"), ("accept-encoding", "gzip, deflate")}
 
 
 def _quote(text: str) -> str:
@@ -57,6 +52,8 @@ def curl(request: dict[str, Any], source: Source, secrets: Secrets) -> str:
     for name, value in pairs(request["headers"]):
         if name.lower() == "content-type" and "files" in request:
             value = re.sub(r";\s*boundary=[^;]*", "", value)  # curl adds its own
+            if value == "multipart/form-data":
+                continue
         if (name.lower(), value) not in _IMPLIED:
             words.append("-H " + _quote(f"{name}: {value}" if value else f"{name};"))
     added = ["User-Agent", "Accept"] + ["Content-Type"] * bool(body and "files" not in request)
