@@ -161,6 +161,17 @@ def test_ws_sends_a_stated_host_in_place_of_its_own(starmap, ws):
     assert starmap.request(request)["response"]["messages_json"][0]["Host"] == "shop.test"
 
 
+def test_media_in_events_and_messages(starmap, refused, ws):
+    uri = "data:image/png;base64,aGk="
+    for text, path in ((uri, "{}"), (f'{{"u": "{uri}"}}', "u"), (f'{{"u": "{uri}"}}', "{}_json.u")):
+        by_ws = {"url": ws, "sends": [text], "max_messages": 1, "media_path": path.format("message")}
+        by_sse = {"url": "/mirror?h-Content-Type=text/event-stream", "body": f"data: {text}\n\n", "max_events": 1}
+        for request in (by_ws, {**by_sse, "media_path": path.format("data")}):
+            assert [file["size"] for file in starmap.request(request)["response"]["media"]] == [2]
+    assert "no URL or data URI" in refused({**by_ws, "media_path": "message"})
+    assert "no URL or data URI" in refused({**by_sse, "media_path": "data"})
+
+
 def test_ws_refusals(starmap, refused, ws, lab):
     assert (
         starmap.request({"url": ws, "sends": ["a", "close 1000"], "max_messages": 5})["response"]["ended"] == "closed"

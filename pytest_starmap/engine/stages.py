@@ -77,13 +77,14 @@ class Loop:
         if suffix is None:
             return []
         library, own = context.library, context.scope.layers[0]
+        prefixed = library.usage(prefix)
         aliases = {alias for planned in self.tasks for alias in planned.aliases}
         if context is self.context:
-            mere_defaults = aliases - library.usage(prefix).used
+            mere_defaults = aliases - prefixed.used
             own = {**{name: value for name, value in self.variables.items() if name not in mere_defaults}, **own}
         meant = library.usage(prefix, *inner).bound | aliases
         meant.update(variable.name for variable in self.document.template_vars)
-        return run_suffix(suffix, context.within({}, own, later), meant, library.usage(prefix).aliases - own.keys())
+        return run_suffix(suffix, context.within({}, own, later), meant, prefixed.aliases - own.keys())
 
 
 class Round:

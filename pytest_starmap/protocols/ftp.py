@@ -42,7 +42,7 @@ def prepare(exchange: Exchange) -> None:
         fix = "check for a template that gave no name; to mean the folder, leave out the `/`"
         raise exchange.fault("path", f"`path` ends in `/`, so `{action}` would act on the folder", fix)
     for name in ("path", "to", "username", "password"):
-        as_bytes(request.get(name, ""), request["encoding"])
+        as_bytes(request.get(name, ""), request["encoding"])  # failing on the wire would be blamed on the server
     if action.startswith("upload"):
         if (source := body_field(exchange)) is None:
             raise exchange.fault(

@@ -15,7 +15,7 @@ from urllib.parse import unquote_to_bytes
 from ..errors import Fault
 from ..syntax.checks import plain_path
 from ..values import paths
-from ..values.data import from_base64, is_pending
+from ..values.data import Lazy, from_base64, is_pending
 from .base import BrokeOff, Exchange
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\ud800-\udfff]')
@@ -105,6 +105,13 @@ def _path(exchange: Exchange) -> paths.Path:
         return plain_path(exchange.request["media_path"], exchange.place("media_path"))
     except Fault as fault:
         raise fault.at(exchange.place("media_path")) from None
+
+
+def in_stream(parts: list[Lazy], name: str) -> list[list[Any]]:
+    """Where `media_path` may start in events or messages, whose text is at `name`. Text that is JSON is no URL."""
+    parsed = f"{name}_json"
+    above = [{parsed: part[parsed]} if parsed in part else {name: part[name]} for part in parts]
+    return [[part.get(parsed) for part in parts], above]
 
 
 def links(exchange: Exchange, documents: Iterable[list[Any]]) -> list[str]:

@@ -47,8 +47,7 @@ async def send(exchange: Exchange) -> None:
     if not events and "idle_timeout" not in exchange.request:
         exchange.refuse("the stream closed without an event")
     if "media_path" in exchange.request:
-        above = [{name: event[name]} for event in events for name in ["data_json" if "data_json" in event else "data"]]
-        await http.linked_media(exchange, [event.get("data_json") for event in events], above)
+        await http.linked_media(exchange, *media.in_stream(events, "data"))
     return None
 
 

@@ -99,9 +99,7 @@ async def send(exchange: Exchange) -> None:
         from .http import linked_media
 
         messages = [Lazy({"message": text}, _MESSAGE_VIEWS) for text in response["messages"]]
-        # A message that is JSON is no URL, even if it lacks a key `message`.
-        above = [{"message_json": each["message_json"]} if "message_json" in each else each for each in messages]
-        await linked_media(exchange, response["messages_json"], above)
+        await linked_media(exchange, *media.in_stream(messages, "message"))
     return None
 
 
