@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from .checks.ops import Op
+from .checks.paths import Check, Path
 from .errors import Source, Where
-from .values.ops import Op
-from .values.paths import Check, Path
 
 ACTIONS = ("request", "items", "security", "call", "use", "sleep")
 HOOKS = ("loop_prefix", "loop_suffix", "round_prefix", "round_suffix", "item_prefix", "item_suffix")

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from pytest_starmap.engine.toolkit import Toolkit
 from pytest_starmap.errors import Fault, Faults, Source
 from pytest_starmap.protocols.catalog import PROTOCOLS
+from pytest_starmap.request.toolkit import Toolkit
 from pytest_starmap.syntax.parser import parse
 
 VOCABULARY = Toolkit({}, {}, PROTOCOLS).vocabulary

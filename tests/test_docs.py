@@ -15,13 +15,14 @@ import pytest
 from manual import PAGES, ROOT, fences, names, prose, read, rows, section
 
 import pytest_starmap
+from pytest_starmap.checks.ops import OPS, SYMBOLS
+from pytest_starmap.checks.suffixes import SUFFIXES
+from pytest_starmap.crypto import OPERATIONS
 from pytest_starmap.plugin import hookspecs
-from pytest_starmap.protocols.catalog import COMMON, PROTOCOLS
+from pytest_starmap.protocols.catalog import PROTOCOLS
+from pytest_starmap.protocols.tables import COMMON
 from pytest_starmap.syntax.keys import CFG_KEYS, META_KEYS, STEP_KEYS
-from pytest_starmap.values.helpers import HELPERS
-from pytest_starmap.values.ops import OPS, SYMBOLS
-from pytest_starmap.values.security import OPERATIONS
-from pytest_starmap.values.suffixes import SUFFIXES
+from pytest_starmap.templates.helpers import HELPERS
 
 SHOWN_URL = "http://127.0.0.1:8000"
 

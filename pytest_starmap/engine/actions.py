@@ -9,10 +9,10 @@ import time
 from typing import Any
 
 from ..errors import Fault
+from ..templates.sandbox import settle
+from ..templates.scope import Scope
+from ..templates.template import render
 from ..values.data import Pending, a_type, is_pending
-from ..values.sandbox import settle
-from ..values.scope import Scope
-from ..values.templates import render
 from . import settings
 from .context import Context, raised_by
 from .outcome import Outcome, Problem
@@ -34,7 +34,7 @@ async def _sleep(outcome: Outcome, result: dict[str, Any], scope: Scope, context
 
 
 async def _security(outcome: Outcome, result: dict[str, Any], scope: Scope, context: Context) -> str | None:
-    from ..values.security import Rejected, operation_for
+    from ..crypto import Rejected, operation_for
 
     assert outcome.step.security is not None
     given = render(outcome.step.security.data, scope)

@@ -7,17 +7,18 @@ import time
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
+from ..checks import shapes
+from ..checks.paths import Check
 from ..errors import Fault
 from ..model import Extract, Step
-from ..values import coerce, shapes
+from ..request.prepare import StepEnv
+from ..templates.scope import Scope
+from ..templates.template import names_in
+from ..values import coerce
 from ..values.data import Pending
-from ..values.paths import Check
-from ..values.scope import Scope
-from ..values.templates import names_in
 from . import settings, verdict
 from .context import Context
 from .outcome import Outcome, Problem
-from .prepare import StepEnv
 from .requests import Request
 
 _TALLYING = ("eq", "ne", "gt", "ge", "lt", "le", "in")

@@ -11,17 +11,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..errors import Fault, describe
+from ..masking.secrets import Secrets
 from ..model import Script, Step
-from ..protocols.base import Protocol, Shared
+from ..plan.library import Library
+from ..protocols.base import Shared
 from ..protocols.cookies import Jar
+from ..request.prepare import RunEnv
+from ..request.toolkit import Toolkit
+from ..templates.scope import Scope
 from ..values.data import MISSING
-from ..values.redact import Secrets
-from ..values.scope import Scope
-from .defaults import Layer, section_defaults
-from .library import Library
 from .outcome import Journal, Note, Outcome
 from .runner import Runner, drive
-from .toolkit import Toolkit
 
 T = TypeVar("T")
 
@@ -65,13 +65,13 @@ class Context:
     scope: Scope
     jar: Jar
     dry: bool
+    env: RunEnv
     script: Script | None = None
     extracted: dict[str, Any] = field(default_factory=dict)  # what outlives the task
     bound: set[str] = field(default_factory=set)  # names set since the present pass began
     last: Outcome | None = None  # of the latest request or batch
     acted: int = 0
     meant: set[str] | None = None  # in a suffix: the names that earlier steps set out to bind
-    offered: dict[str, Layer] = field(default_factory=dict)
 
     @property
     def toolkit(self) -> Toolkit:
@@ -84,9 +84,7 @@ class Context:
     def fork(self, *layers: dict[str, Any], jar: Jar | None = None, host: Host | None = None) -> Context:
         """A context that sees this one's variables under the new layers, and has extracted nothing yet."""
         scope = self.scope.child(*layers)
-        return Context(
-            self.run, self.library, host or self.host, scope, jar or self.jar, self.dry, offered=self.offered
-        )
+        return Context(self.run, self.library, host or self.host, scope, jar or self.jar, self.dry, self.env)
 
     def within(self, *layers: dict[str, Any]) -> Context:
         """The same context, except that new variables go into a layer of their own."""
@@ -110,11 +108,6 @@ class Context:
                 self.run.journal.record(Outcome(step, self.role, skipped=text))
                 return True
         return False
-
-    def defaults(self, protocol: Protocol) -> Layer:
-        if protocol.kind not in self.offered:
-            self.offered[protocol.kind] = section_defaults(dict(self.scope.env), protocol)
-        return self.offered[protocol.kind]
 
     def env_reads(self) -> set[str]:
         return self.library.usage(self.script).used if self.script else set()

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from ..checks.paths import Checked, Miss
 from ..errors import Fault, Where
+from ..masking.secrets import Secrets
 from ..model import Extract, Step
-from ..values.paths import Checked, Miss
-from ..values.redact import Secrets
 
 
 class Problem(NamedTuple):

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 from collections.abc import Callable, Coroutine
 from typing import Any
 
+from ..checks.paths import Check
 from ..errors import Fault
 from ..model import Extract, Step
 from ..protocols.base import Exchange, Protocol
 from ..protocols.net import perform
-from ..values.paths import Check
-from ..values.scope import Scope
+from ..request.prepare import StepEnv, Surroundings, prepare
+from ..templates.scope import Scope
 from . import verdict
 from .context import Context
 from .outcome import Outcome, Problem
-from .prepare import StepEnv, prepare
 
 During = Callable[[], Coroutine[Any, Any, list[Outcome]]]
 
@@ -32,7 +33,10 @@ class Request:
     async def prepare(self, step_env: StepEnv, users: tuple[Extract | Check, ...]) -> Protocol:
         step: Step = self.outcome.step
         assert step.request is not None
-        self.protocol, self.exchange = await prepare(step.request, step_env, self.scope, self.context)
+        context, hook = self.context, self.context.host.before_request
+        around = Surroundings(context.env, context.jar, context.run.shared, None, context.env_reads, hook)
+        work = functools.partial(prepare, step.request, step_env, self.scope, around)
+        self.protocol, self.exchange = await context.outside(functools.update_wrapper(work, hook)) if hook else work()
         self.outcome.result = {"ok": False, "kind": self.protocol.kind, "request": self.exchange.request}
         verdict.verify_paths(users, self.protocol, in_batch=True)
         return self.protocol

@@ -7,10 +7,10 @@ from typing import Any
 
 from ..errors import Fault
 from ..model import Setting
+from ..templates.scope import Scope
+from ..templates.template import names_in, render
 from ..values import coerce
 from ..values.data import Pending, as_text
-from ..values.scope import Scope
-from ..values.templates import names_in, render
 
 
 def value_of(

@@ -7,14 +7,14 @@ from typing import Any
 
 from ..errors import Fault
 from ..model import Document, Script, Step, Variable
+from ..plan.needs import Planned
 from ..protocols.cookies import Changes, Jar
+from ..templates.template import names_in
 from ..values.data import MISSING
-from ..values.templates import names_in
 from . import verdict
 from .cleanup import run_suffix
 from .context import Context, Host
 from .outcome import Outcome
-from .plan import Planned
 from .step import run_script
 
 

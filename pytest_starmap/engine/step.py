@@ -7,25 +7,25 @@ import functools
 import time
 from collections.abc import Iterable
 
+from ..checks.paths import Check, Checked, evaluate, expected_of
 from ..errors import Fault, Faults
 from ..model import Script, Step
+from ..plan.library import faults_of
+from ..plan.usage import when_comes_last
+from ..request.prepare import StepEnv
 from ..syntax.parsing import Parsing
 from ..syntax.scripts import script_from_data
+from ..templates.scope import Scope
+from ..templates.template import render
 from ..values import coerce
 from ..values.data import MISSING
-from ..values.paths import Check, Checked, evaluate, expected_of
-from ..values.scope import Scope
-from ..values.templates import render
 from . import settings, verdict
 from .actions import local_action
 from .batch import Batch
 from .context import Context
-from .library import faults_of
 from .outcome import Note, Outcome, Problem
-from .prepare import StepEnv
 from .requests import Request
 from .rules import recheck
-from .usage import when_comes_last
 
 
 async def resolved(script: Script, context: Context) -> Script:

@@ -6,14 +6,14 @@ import functools
 from collections.abc import Iterable
 from typing import Any
 
+from ..checks import shapes
+from ..checks.paths import Check, Checked, Miss, Path, evaluate, expected_of, rehearse, resolve
 from ..errors import Fault
 from ..model import Extract, Variable
 from ..protocols.base import Protocol
-from ..values import shapes
+from ..templates.scope import Scope
+from ..templates.template import render
 from ..values.data import Pending, json_dumps, nested
-from ..values.paths import Check, Checked, Miss, Path, evaluate, expected_of, rehearse, resolve
-from ..values.scope import Scope
-from ..values.templates import render
 from .outcome import Outcome, Problem, learn_result
 
 Refusals = tuple[tuple[str, ...], ...]

@@ -13,15 +13,15 @@ import pytest
 
 from ..engine.context import Context
 from ..engine.outcome import learn_result
-from ..engine.plan import batch_warnings
 from ..engine.step import run_step, unrunnable
 from ..errors import Fault, Faults, Source, Where
 from ..model import Script
+from ..plan.needs import batch_warnings
 from ..protocols.cookies import Jar
 from ..report.failure import as_plain_text
 from ..syntax.parsing import Parsing
 from ..syntax.scripts import script_from_data
-from ..values.expressions import env_view
+from ..templates.expressions import env_view
 from .echoes import Echoes
 from .failures import CheckFailed, StarmapError, StarmapWarning
 

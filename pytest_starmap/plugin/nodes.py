@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from ..engine.library import Library, faults_of
-from ..engine.plan import Plan, Planned, plan
 from ..errors import Fault, Faults, Source, Where
 from ..memory import RareCollections
 from ..model import Document, Row
+from ..plan.library import Library, faults_of
+from ..plan.needs import Plan, Planned, plan
 from ..report.failure import fault_report
 from ..syntax.parser import parse
 from . import internals

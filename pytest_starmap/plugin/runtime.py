@@ -11,18 +11,18 @@ from typing import Any, NoReturn
 
 import pytest
 
-from ..engine import env
 from ..engine.context import Host, Run, raised_by
-from ..engine.library import Documents, Library
 from ..engine.outcome import Outcome
-from ..engine.toolkit import Toolkit
 from ..errors import Fault
+from ..masking.secrets import Secrets
 from ..model import Document, Fields
+from ..plan.library import Documents, Library
 from ..protocols.base import Protocol
 from ..protocols.catalog import PROTOCOLS
 from ..report.display import Display
 from ..report.failure import Reporter, fault_report
-from ..values.redact import Secrets
+from ..request import env
+from ..request.toolkit import Toolkit
 from .entry import ITEM
 from .failures import CheckFailed, StepFailed
 from .nodes import StarmapFile

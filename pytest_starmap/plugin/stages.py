@@ -10,18 +10,19 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import pytest
 
-from ..engine import env
 from ..engine.context import Context, Host
-from ..engine.library import Library
 from ..engine.outcome import Note, Outcome
-from ..engine.plan import plan
 from ..engine.stages import Item, Loop, Round
 from ..engine.step import unrunnable
 from ..errors import Fault, Faults, Source, Where
 from ..model import Document, Script
+from ..plan.library import Library
+from ..plan.needs import plan
 from ..protocols.cookies import Jar
-from ..values.scope import Scope
-from ..values.templates import names_in
+from ..request import env
+from ..request.prepare import RunEnv
+from ..templates.scope import Scope
+from ..templates.template import names_in
 from .task import Task
 
 if TYPE_CHECKING:
@@ -98,7 +99,7 @@ class Stages:
         merged = runtime.env(library.toolkit, document, env.from_fixture(given, runtime.config.rootpath))
         built_in = {"round_index": 1, "loop_index": 1, "attempt": 1, "task_name": None}
         scope = Scope((built_in,), merged, library.toolkit.vocabulary.helpers, runtime.run.secrets)
-        return Context(runtime.run, library, host, scope, Jar(), bool(runtime.dry))
+        return Context(runtime.run, library, host, scope, Jar(), bool(runtime.dry), RunEnv(merged, library.toolkit))
 
     def _after_setup(self, base: Context, request: pytest.FixtureRequest, given: Any) -> Context:
         if reference := self.runtime.config.getini("starmap_setup"):

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, cast
 import pytest
 
 from ..engine.outcome import Outcome, Problem
-from ..engine.plan import Planned
 from ..engine.stages import Item
 from ..errors import describe
 from ..model import Row, Step
+from ..plan.needs import Planned
 from . import internals
 from .entry import runtime_of
 from .failures import CheckFailed, Reported

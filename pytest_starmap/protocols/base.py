@@ -13,8 +13,8 @@ from typing import Any, Literal
 
 from .. import limits
 from ..errors import Fault, Where, read_bytes
+from ..templates.scope import Scope
 from ..values.data import Lazy
-from ..values.scope import Scope
 from .cookies import Jar
 
 ErrorType = Literal["dns", "connect", "tls", "timeout", "protocol", "limit"]

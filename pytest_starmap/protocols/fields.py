@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from ..checks.paths import Test
 from ..errors import Fault, suggest
 from ..values import coerce
 from ..values.data import Headers, Pending, as_bytes, from_base64, from_hex, is_pending, json_dumps
-from ..values.paths import Test
 from .urls import http_proxy
 
 Check = Callable[[str, Any], Any]

@@ -12,9 +12,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
+from ..checks import paths
 from ..errors import Fault
 from ..syntax.checks import plain_path
-from ..values import paths
 from ..values.data import Lazy, from_base64, is_pending
 from .base import BrokeOff, Exchange
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..values.data import Pending, as_bytes, from_base64, from_hex, is_pending
 from .base import Exchange
-from .catalog import BODIES
+from .tables import BODIES
 
 
 class File(NamedTuple):

@@ -7,8 +7,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, TypeVar
 
 from .. import limits
+from ..checks import shapes
 from ..errors import Fault
-from ..values import shapes
 from ..values.data import as_bytes, json_dumps
 from .base import BrokeOff, Exchange
 from .fields import message_of

@@ -9,10 +9,10 @@ from typing import Any
 from urllib.parse import urlencode
 
 from ..errors import Source
+from ..masking.secrets import MASK, Secrets
 from ..protocols.payloads import guess_type
+from ..templates.helpers import pairs
 from ..values.data import as_bytes, from_hex, json_dumps, to_base64
-from ..values.helpers import pairs
-from ..values.redact import MASK, Secrets
 
 _LONGEST = 4000
 _IMPLIED = {("user-agent", "pytest-starmap"), ("accept", "*/*"), ("accept-encoding", "gzip, deflate")}

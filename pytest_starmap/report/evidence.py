@@ -8,10 +8,10 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ..checks.paths import Checked
 from ..engine.outcome import Journal, Outcome, learn_result
 from ..model import Script
 from ..values.data import MISSING
-from ..values.paths import Checked
 from .failure import Reporter
 
 FORMAT = 1

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..engine.outcome import Outcome
-from ..protocols.catalog import COMMON
+from ..protocols.tables import COMMON
 from ..values.data import MISSING, as_text
 from .curl import curl
 from .display import Display, cut, printable

@@ -6,12 +6,12 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
+from ..checks.ops import first_difference
+from ..checks.paths import Checked, Miss, Path
 from ..engine.outcome import Outcome, Problem, learn_result
 from ..errors import Fault, Where, suggest
+from ..masking.secrets import MASK
 from ..values.data import MISSING, a_type, as_text, list_index
-from ..values.ops import first_difference
-from ..values.paths import Checked, Miss, Path
-from ..values.redact import MASK
 from .display import Display, cut, printable
 from .exchange import exchange_lines
 

@@ -6,14 +6,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ..checks.ops import OPS, SYMBOLS, Op
+from ..checks.paths import Check, Part, Path
+from ..checks.shapes import ROOTS
+from ..checks.suffixes import SUFFIXES
 from ..errors import Fault, Where, suggest
 from ..model import Vocabulary
+from ..templates.template import NO_NAMES, Template, names_in, template_end
 from ..values.data import MISSING, a_type
-from ..values.ops import OPS, SYMBOLS, Op
-from ..values.paths import Check, Part, Path
-from ..values.shapes import ROOTS
-from ..values.suffixes import SUFFIXES
-from ..values.templates import NO_NAMES, Template, names_in, template_end
 from .literals import load_literal, string
 from .located import NUMBER, check_size, compiled, number
 

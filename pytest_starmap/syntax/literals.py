@@ -9,8 +9,8 @@ import warnings
 from typing import Any, NoReturn
 
 from ..errors import Fault, Where
+from ..templates.template import template_end
 from ..values.data import as_text
-from ..values.templates import template_end
 from .located import NUMBER, Map, Seq, check_size, number
 
 _GAP = re.compile(r"(?:\s+|#[^\n]*)*+")

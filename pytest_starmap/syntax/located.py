@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from .. import limits
 from ..errors import Fault, Where
+from ..templates.template import Template
 from ..values.data import Written
-from ..values.templates import Template
 
 NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 

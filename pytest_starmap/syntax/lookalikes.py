@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from ..checks.shapes import ROOTS
 from ..errors import Fault, one_typo_from, suggest
 from ..model import ACTIONS, Vocabulary
-from ..values.shapes import ROOTS
 from .keys import CFG_KEYS, META_KEYS, OLD_KEYS, STEP_KEYS, TEXT_META_KEYS
 
 _PROSE = "if this is prose, start the line with `> `"

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..checks.paths import Condition
 from ..errors import Fault, Where, suggest
 from ..model import Fields, Variable
+from ..templates.scope import BUILT_IN
+from ..templates.template import Template
 from ..values import coerce
-from ..values.paths import Condition
-from ..values.scope import BUILT_IN
-from ..values.templates import Template
 from .keys import STEP_KEYS
 from .located import compiled, place
 from .parsing import Parsing
@@ -56,7 +56,7 @@ def _field(name: str, value: Any, where: Where, parsing: Parsing) -> Any:
 
 
 def read_security(key: str, data: Any, where: Where, parsing: Parsing) -> Fields:
-    from ..values.security import operation_for
+    from ..crypto import operation_for
 
     fields = read_fields(key, data, where, parsing)
     if not isinstance(kind := fields.data.get("kind"), Template):

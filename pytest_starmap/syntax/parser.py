@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from ..checks.suffixes import compile_regex
 from ..errors import Fault, Source, Where, suggest
 from ..model import HOOKS, Document, Row, Script, Task, Vocabulary
 from ..values import coerce
 from ..values.data import MISSING, a_type, as_text
-from ..values.suffixes import compile_regex
 from .datafiles import ROW_SUFFIXES, load_list, mappings
 from .fragments import Found
 from .keys import CFG_KEYS, TEXT_META_KEYS

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from ..checks import shapes
+from ..checks.paths import Check
 from ..errors import Fault, Where, suggest
 from ..model import ACTIONS, Extract, Poll, Setting, Step
-from ..values import coerce, shapes
+from ..templates.template import Template
+from ..values import coerce
 from ..values.data import a_type
-from ..values.paths import Check
-from ..values.templates import Template
 from .datafiles import load_list
 from .fragments import Found
 from .keys import STEP_KEYS

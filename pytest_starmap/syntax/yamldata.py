@@ -11,8 +11,8 @@ from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
 from ruamel.yaml.error import YAMLError
 
 from ..errors import Fault, Where
+from ..templates.template import template_end
 from ..values.data import MISSING
-from ..values.templates import template_end
 from .located import NUMBER, Map, Seq, check_size, number
 
 # The C parser reads YAML 1.1, and takes `{{` for a mapping. What it would trip on travels through it as noncharacters.

@@ -1,1 +1,1 @@
-"""Values and what is done with them: templates, paths, comparisons, masking."""
+"""JSON-like values: their types, their spelling, and checks of their type."""

@@ -1,0 +1,1 @@
+"""Paths into a result, and the comparisons that are made on what they find."""

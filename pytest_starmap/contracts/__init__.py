@@ -1,0 +1,1 @@
+"""Checks against documents in files: JSON Schemas, snapshots and OpenAPI descriptions."""

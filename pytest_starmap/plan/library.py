@@ -1,0 +1,130 @@
+"""Finds the tasks that `use` and `starmap_setup` name, and reads what scripts use through them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from .. import limits
+from ..errors import Fault, Faults, Source, Where, suggest
+from ..model import Document, Script, Step, Task
+from ..request import kinds
+from ..request.defaults import inherited, section_defaults
+from ..request.toolkit import Toolkit
+from ..syntax.parser import parse
+from ..templates.template import names_in
+from .usage import Usage, add_step
+
+Documents = dict[tuple[Path, Toolkit], Document]
+
+
+class Library:
+    """One for each starmap. `env` is as much of the run's env as can hold templates; `parsed` is shared by all."""
+
+    def __init__(self, toolkit: Toolkit, env: dict[str, Any], parsed: Documents, own: Document | None = None) -> None:
+        self.toolkit = toolkit
+        self._env = env
+        self._env_has_variables = any(name.isidentifier() for name in names_in(env))
+        self._parsed = parsed
+        self._own = own
+        self._found: dict[tuple[Source, str], tuple[Document, Task]] = {}
+        self._used: dict[Script, Usage] = {}
+        self._chain: list[Task] = []
+
+    def find(self, reference: str, where: Where) -> tuple[Document, Task]:
+        key = where.source, reference
+        if key not in self._found:
+            try:
+                self._found[key] = self._find(reference, where.source)
+            except Fault as fault:
+                raise fault.at(where) from None
+        return self._found[key]
+
+    def _find(self, reference: str, source: Source) -> tuple[Document, Task]:
+        name, _, task_name = (part.strip() for part in reference.partition("::"))
+        if not name and self._own and source is self._own.source:
+            document = self._own
+        else:
+            name = name or Path(source.name).name
+            key = Path(os.path.normpath(source.path(name))), self.toolkit
+            if key not in self._parsed:
+                self._parsed[key] = parse(source.sibling(name), self.toolkit.vocabulary)
+            document = self._parsed[key]
+        tasks = {task.name: task for task in document.tasks}
+        if task_name not in tasks:
+            raise Fault(f"{document.source.name} has no task `{task_name}`", suggest(task_name, tasks, "it has"))
+        return document, tasks[task_name]
+
+    def usage(self, *scripts: Script | None) -> Usage:
+        """Raises Fault or Faults if a `use` leads nowhere, or in a circle."""
+        usage = Usage()
+        for script in filter(None, scripts):
+            for step in script.steps:
+                add_step(usage, step, self._used_body, self._default_names)
+            for check in script.checks:
+                usage.use(check.uses)
+        if self._env_has_variables:
+            usage.use(self._through_env(usage.used))
+        return usage
+
+    def step_usage(self, step: Step) -> Usage:
+        return self.usage(Script("", step.where, (step,)))
+
+    def _used_body(self, step: Step) -> Usage:
+        _, task = self.find(step.use, step.where)
+        if task in self._chain or len(self._chain) >= limits.NESTING:
+            names = " -> ".join(link.name for link in [*self._chain[-10:], task])
+            what = "goes in a cycle" if task in self._chain else f"is nested deeper than the limit of {limits.NESTING}"
+            raise Fault(f"`use` {what}: {names}", "remove one of these `use` steps", step.where)
+        if task.body not in self._used:
+            self._chain.append(task)
+            try:
+                self._used[task.body] = self.usage(task.body)
+            finally:
+                self._chain.pop()
+        usage = self._used[task.body]
+        if not task.body.prose and "template_vars" not in usage.used:
+            for name in step.arguments or ():
+                if isinstance(name, str) and name not in usage.free:
+                    raise _unread(name, task, usage, step.where)
+        return usage
+
+    def _default_names(self, step: Step, holder: Step) -> Iterable[str]:
+        if not self._env_has_variables or step.request is None:
+            return ()
+        protocols = self.toolkit.protocols
+        layers = [fields.data for fields in (holder.shared_env, holder.env) if fields]
+        try:
+            step_env = {name: value for layer in layers for name, value in layer.items()}
+            protocol = (
+                protocols[holder.kind] if holder.kind else kinds.infer(step.request.data, step_env, {}, self.toolkit)
+            )
+        except Fault:
+            protocol = protocols["http"]
+        offered = section_defaults(self._env, protocol)
+        for layer in (*layers, step.request.data):
+            offered = inherited(offered, layer)
+        return names_in(offered)
+
+    def _through_env(self, names: set[str]) -> set[str]:
+        found: set[str] = set()
+        waiting = list(names)
+        while waiting:
+            if (name := waiting.pop()).startswith("env."):
+                waiting += names_in(self._env.get(name[4:])) - found
+                found |= names_in(self._env.get(name[4:]))
+        return found
+
+
+def _unread(name: str, task: Task, usage: Usage, where: Where) -> Fault:
+    if name in usage.bound:
+        fix = f'there, write `{name}: "{{{{ {name} | default(...) }}}}"`'
+        return Fault(f"`with` gives `{name}`, but `{task.name}` sets it before reading it", fix, where)
+    fix = suggest(name, sorted(filter(str.isidentifier, usage.free)), "remove it; the task reads")
+    return Fault(f"`with` gives `{name}`, but `{task.name}` never reads it", fix, where)
+
+
+def faults_of(error: Fault | Faults) -> list[Fault]:
+    return error.faults if isinstance(error, Faults) else [error]

@@ -1,0 +1,33 @@
+"""GraphQL over HTTP."""
+
+from __future__ import annotations
+
+from ...values.data import Pending, as_text, child, json_dumps, merge
+from ..base import Exchange
+from . import client, web
+
+
+def prepare(exchange: Exchange) -> None:
+    request = exchange.request
+    if not isinstance(request.get("json", {}), dict | Pending):
+        raise exchange.fault("json", "beside `query`, `json` adds keys to the operation, so it must be a mapping")
+    names = {"query": "query", "variables": "variables", "operationName": "operation_name"}
+    operation = merge(request.pop("json", {}), {key: request[name] for key, name in names.items() if name in request})
+    if request["method"] == "GET":
+        # As text, so that a list is not taken for a repeated param.
+        request["params"] = merge(request.get("params"), {key: as_text(value) for key, value in operation.items()})
+    else:
+        request["json"] = operation
+    web.prepare(exchange)
+
+
+async def send(exchange: Exchange) -> None:
+    await client.fetch(exchange)
+    body = exchange.response.get("body_json")
+    if isinstance(body, dict) and (errors := body.get("errors")):
+        message = child(child(errors, "first"), "message")
+        told = f": {json_dumps(message)}" if isinstance(message, str) else ""
+        exchange.refuse(f"the server answered with GraphQL errors{told}", "body_json.errors")
+    elif not exchange.refusal and not (isinstance(body, dict) and body.get("data") is not None):
+        exchange.refuse("the body is not a GraphQL response: it has neither `data` nor `errors`")
+    await client.collect_media(exchange)

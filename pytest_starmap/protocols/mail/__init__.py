@@ -1,0 +1,1 @@
+"""SMTP, IMAP, and the messages that they carry."""

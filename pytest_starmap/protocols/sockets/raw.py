@@ -1,0 +1,25 @@
+"""What TCP and UDP share: a payload, and bytes that are read as text only when asked."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..base import Exchange
+from ..payloads import body_field, raw_payload
+
+
+def prepare_payload(exchange: Exchange) -> None:
+    if (name := body_field(exchange)) and name != "sends":
+        exchange.payload = raw_payload(exchange, name, exchange.request["encoding"])
+
+
+def start_response(exchange: Exchange, peer: Any, body: bytearray) -> list[str]:
+    """Give the list for the messages. `body` is filled by the caller."""
+    messages: list[str] = []
+    exchange.response.update(remote={"host": peer[0], "port": peer[1]}, messages=messages)
+    encoding = exchange.request["encoding"]
+    exchange.response.makers = {
+        "body_text": lambda _: body.decode(encoding, "replace"),
+        "body_hex": lambda _: body.hex(),
+    }
+    return messages
