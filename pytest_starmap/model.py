@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from .checks.ops import Op
 from .checks.paths import Check, Path
@@ -18,6 +18,7 @@ class Extract(NamedTuple):
     alias: str
     path: Path
     where: Where
+    joins: bool = False  # written under `collect`: the values of all runs of `while` form one list
 
 
 class Variable(NamedTuple):
@@ -52,7 +53,8 @@ class Poll(NamedTuple):
 
 class Row(NamedTuple):
     id: str
-    values: dict[str, Any]
+    values: dict[str, Any]  # plain data
+    templates: tuple[Variable, ...] = ()  # the columns that are rendered when the task starts, in written order
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -84,6 +86,7 @@ class Step:
     max: Setting | None = None
     during: tuple[Step, ...] = ()
     foreach: Setting | None = None
+    service: Setting | None = None
 
     @property
     def is_batch(self) -> bool:
@@ -110,6 +113,8 @@ class Script:
     prose: str = ""
     text: str = ""  # of a rule, as written
     sentences: tuple[Where, ...] = ()  # narrative requests that count as prose beside another action
+    unchecked: tuple[Where, ...] = ()  # acceptance that is stated as prose or in a `todo` fence, and so does not run
+    is_global: bool = False  # it comes from a `global_` key of `cfg`, not from the task itself
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -128,6 +133,7 @@ class Task:
     fixtures: Mapping[str, Where] = field(default_factory=dict)
     needs: Mapping[str, Where] = field(default_factory=dict)
     cases: tuple[Row, ...] = ()
+    service: Setting | None = None  # the task's own, not the file's
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -140,6 +146,8 @@ class Document:
     pattern: str | None = None
     stop_on_fail: bool = False
     chain: bool = False
+    overlap: Literal["files", "tasks", "never"] = "files"
+    service: Setting | None = None
     env: Fields | None = None
     template_vars: tuple[Variable, ...] = ()
     marks: Mapping[str, Where] = field(default_factory=dict)

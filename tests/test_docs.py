@@ -79,7 +79,7 @@ def test_the_ci_recipe(run, demo_env, monkeypatch):
     run.again("-p", "xdist", *send, process=True).passes()
     assert 'tests="1"' in (run.path / "out/junit.xml").read_text()
     (evidence,) = (run.path / "out/evidence").iterdir()
-    assert set(json.loads(evidence.read_text())) == names(section("docs/running.md", "Evidence"), "key")
+    assert set(json.loads(evidence.read_text())) == names(section("docs/reports.md", "Evidence"), "key")
 
 
 def paths(shape, start=""):
@@ -96,7 +96,8 @@ def paths(shape, start=""):
 
 @pytest.mark.parametrize("protocol", PROTOCOLS, ids=lambda protocol: protocol.kind)
 def test_each_protocols_fields_and_response_paths(protocol):
-    text, http = section("docs/protocols.md", protocol.kind), PROTOCOLS[0]
+    page = "docs/http.md" if protocol.kind in ("http", "graphql", "sse", "ws") else "docs/protocols.md"
+    text, http = section(page, protocol.kind), PROTOCOLS[0]
     as_http = "Has the fields and response of [http]" in text
     assert names(text, "field") == set(protocol.fields) - set(http.fields if as_http else ())
     assert names(text, "response") == paths(protocol.response) - (paths(http.response) if as_http else set())

@@ -16,24 +16,25 @@ from ..values.data import Pending, a_type, is_pending
 from . import settings
 from .context import Context, raised_by
 from .outcome import Outcome, Problem
+from .results import ValueResult
 
 
 async def local_action(outcome: Outcome, scope: Scope, context: Context) -> str:
     """Gives the reason if the result is not `ok`."""
     started, action = time.perf_counter(), outcome.step.action
-    result = outcome.result = {"ok": True, "kind": action}
+    result = outcome.result = ValueResult(kind=action, ok=True)
     refusal = await {"security": _security, "call": _call, "sleep": _sleep}[action](outcome, result, scope, context)
-    result.update(ok=not refusal, elapsed_ms=round((time.perf_counter() - started) * 1000, 3))
+    result.ok, result.elapsed_ms = not refusal, round((time.perf_counter() - started) * 1000, 3)
     return refusal or ""
 
 
-async def _sleep(outcome: Outcome, result: dict[str, Any], scope: Scope, context: Context) -> None:
+async def _sleep(outcome: Outcome, result: ValueResult, scope: Scope, context: Context) -> None:
     seconds = settings.value_of("sleep", outcome.step.sleep, 0, scope)
     if not context.dry:
         await asyncio.sleep(seconds)
 
 
-async def _security(outcome: Outcome, result: dict[str, Any], scope: Scope, context: Context) -> str | None:
+async def _security(outcome: Outcome, result: ValueResult, scope: Scope, context: Context) -> str | None:
     from ..crypto import Rejected, operation_for
 
     assert outcome.step.security is not None
@@ -48,19 +49,19 @@ async def _security(outcome: Outcome, result: dict[str, Any], scope: Scope, cont
     try:
         # A dry run tries the placeholder as input, which shows a bad key or mode.
         if unknown <= {"input_value", "token", "signature"}:
-            result["value"] = operation_for(fields.get("kind"), fields).run(fields)
+            result.value = operation_for(fields.get("kind"), fields).run(fields)
     except Rejected as rejected:
         if not unknown:
             return str(rejected)
     if unknown:
-        result["value"] = Pending(f"<{output or 'value'}>")
+        result.value = Pending(f"<{output or 'value'}>")
     if output:
-        scope.bind(output, result["value"])
-        context.export({output: result["value"]})
+        scope.bind(output, result.value)
+        context.export({output: result.value})
     return None
 
 
-async def _call(outcome: Outcome, result: dict[str, Any], scope: Scope, context: Context) -> str | None:
+async def _call(outcome: Outcome, result: ValueResult, scope: Scope, context: Context) -> str | None:
     name, given = outcome.step.call, render(outcome.step.arguments or {}, scope)
     scope.secrets.learn(given)
     function = await context.outside(context.host.fixture, name)
@@ -80,7 +81,7 @@ async def _call(outcome: Outcome, result: dict[str, Any], scope: Scope, context:
         return None
     try:
         value = await context.run.runner.outside(call)
-        result["value"] = settle(await value if inspect.isawaitable(value) else value)[0]
+        result.value = settle(await value if inspect.isawaitable(value) else value)[0]
     except Fault:
         raise
     except Exception as error:

@@ -20,8 +20,8 @@ from . import settings, verdict
 from .context import Context
 from .outcome import Outcome, Problem
 from .requests import Request
+from .results import BatchResult, Result, Summary
 
-_TALLYING = ("eq", "ne", "gt", "ge", "lt", "le", "in")
 U = TypeVar("U", Extract, Check)
 
 
@@ -134,7 +134,7 @@ class Batch:
             )
         await request.send()
         assert outcome.result is not None
-        outcome.result["name"] = outcome.name or None
+        outcome.result.name = outcome.name or None
         own = verdict.extract(outcome, item.extracts, scope, self.context.dry)
         common = verdict.extract(outcome, self.each_extracts, scope, self.context.dry)
         if self.concurrency == 1:
@@ -145,50 +145,43 @@ class Batch:
 
     def _sum_up(self, started: float) -> None:
         items, aliases = self.outcome.items, {}
-        results: list[dict[str, Any]] = [
-            {"ok": False, "name": item.name or None} if item.skipped or not item.result else item.result
+        kind = self.kind or ""
+        results = [
+            Result(kind=kind, name=item.name or None) if item.skipped or not item.result else item.result
             for item in items
         ]
         for item, result in zip(items, results, strict=True):
-            found = result.get("extract", {})
+            found = result.extract
             aliases.update(
                 {extract.alias: found[extract.alias] for extract in item.step.extracts if extract.alias in found}
             )
         for extract in self.each_extracts:
-            if values := [
-                found[extract.alias] for result in results if extract.alias in (found := result.get("extract", ()))
-            ]:
+            if values := [found[extract.alias] for result in results if extract.alias in (found := result.extract)]:
                 aliases[extract.alias] = values[0] if self.context.dry else values
         self.context.export(aliases)
         skipped, failed = sum(bool(item.skipped) for item in items), sum(bool(item.problems) for item in items)
-        self.outcome.result = {
-            "ok": bool(items) and not (skipped or failed),
-            "kind": self.kind,
-            "summary": {"total": len(items), "pass": len(items) - skipped - failed, "fail": failed, "skipped": skipped},
-            "items": results,
-            "elapsed_ms": round((time.perf_counter() - started) * 1000, 3),
-            "extract": aliases,
-        }
+        self.outcome.result = BatchResult(
+            kind=kind,
+            ok=bool(items) and not (skipped or failed),
+            summary=Summary(len(items), len(items) - skipped - failed, failed, skipped),
+            items=results,
+            elapsed_ms=round((time.perf_counter() - started) * 1000, 3),
+            extract=aliases,
+        )
 
     def _conclude(self) -> None:
         outcome, dry = self.outcome, self.context.dry
-        assert outcome.result is not None
+        assert isinstance(outcome.result, BatchResult)
         self.context.export(verdict.extract(outcome, self.whole_extracts, self.scope, dry))
         if self.whole_checks and not self.step.foreach:
             verdict.assign(self.step.later_variables, self.scope)
         verdict.check(outcome, self.whole_checks, self.scope, dry)
-        summary = outcome.result["summary"]
-        tallies = (("summary", "fail"), ("summary", "pass"))
-        allowed = any(
-            checked.passed and checked.check.op.name in _TALLYING and checked.check.path.is_just(*keys)
-            for checked in outcome.checks
-            for keys in tallies
-        )
+        summary, allowed = outcome.result.summary, verdict.excuses_failures(outcome)
         if not outcome.items and not self.step.items:
             outcome.problems.insert(0, Problem("check", self.step.where, "the batch is empty, so nothing was checked"))
-        elif summary["skipped"] or (summary["fail"] and not allowed) or any(item.is_faulty for item in outcome.items):
+        elif summary.skipped or (summary.failed and not allowed) or any(item.is_faulty for item in outcome.items):
             outcome.problems.insert(
-                0, items_failed(outcome, "set `fail_fast: false` to run them all" * bool(summary["skipped"]))
+                0, items_failed(outcome, "set `fail_fast: false` to run them all" * bool(summary.skipped))
             )
 
 

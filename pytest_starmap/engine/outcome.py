@@ -9,6 +9,7 @@ from ..checks.paths import Checked, Miss
 from ..errors import Fault, Where
 from ..masking.secrets import Secrets
 from ..model import Extract, Step
+from .results import RequestResult, Result, ValueResult
 
 
 class Problem(NamedTuple):
@@ -32,7 +33,7 @@ class Outcome:
 
     step: Step
     role: str
-    result: dict[str, Any] | None = None
+    result: Result | None = None
     name: str = ""
     checks: list[Checked] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
@@ -40,6 +41,8 @@ class Outcome:
     skipped: str = ""
     variables: dict[str, Any] = field(default_factory=dict)  # those it used, kept only if it failed
     attempt: int = 1
+    started: float = 0.0  # seconds since the epoch
+    seconds: float = 0.0  # how long it took, with preparing and checking
 
     @property
     def is_faulty(self) -> bool:
@@ -50,11 +53,12 @@ class Outcome:
         return self
 
 
-def learn_result(result: dict[str, Any] | None, secrets: Secrets, most: int | None = 100) -> None:
+def learn_result(result: Result | None, secrets: Secrets, most: int | None = 100) -> None:
     """Look for secrets in an answer. That is put off until some of it may be shown, which spares most tasks."""
-    if result:
-        response = result.get("response", {})
-        secrets.learn_answer([response.get("body_json"), response, result.get("value")], most=most)
+    if isinstance(result, RequestResult) and result.response is not None:
+        secrets.learn_answer([result.response.get("body_json"), result.response], most=most)
+    elif isinstance(result, ValueResult):
+        secrets.learn_answer(result.value, most=most)
 
 
 class Note(NamedTuple):

@@ -17,6 +17,7 @@ from ..templates.scope import Scope
 from . import verdict
 from .context import Context
 from .outcome import Outcome, Problem
+from .results import Error, RequestResult
 
 During = Callable[[], Coroutine[Any, Any, list[Outcome]]]
 
@@ -37,25 +38,24 @@ class Request:
         around = Surroundings(context.env, context.jar, context.run.shared, None, context.env_reads, hook)
         work = functools.partial(prepare, step.request, step_env, self.scope, around)
         self.protocol, self.exchange = await context.outside(functools.update_wrapper(work, hook)) if hook else work()
-        self.outcome.result = {"ok": False, "kind": self.protocol.kind, "request": self.exchange.request}
+        self.outcome.result = self.result = RequestResult(kind=self.protocol.kind, request=self.exchange.request)
         verdict.verify_paths(users, self.protocol, in_batch=True)
         return self.protocol
 
     async def send(self, during: During | None = None) -> None:
-        result, exchange = self.outcome.result, self.exchange
-        assert result is not None
+        result, exchange = self.result, self.exchange
         if during and not self.protocol.streams:
             raise Fault(f"`during` needs a stream (sse, ws or tcp), and this request is {self.protocol.kind}")
         if self.context.dry:
-            result["ok"] = True
+            result.ok = True
             self.outcome.items += await during() if during else []
             return
-        result["response"] = exchange.response
+        result.response = exchange.response
         error = await (self._beside(exchange, during) if during else perform(self.protocol, exchange))
-        result["ok"] = not (error or exchange.refusal or self.outcome.items)
-        result["elapsed_ms"] = exchange.finished_ms
+        result.ok = not (error or exchange.refusal or self.outcome.items)
+        result.elapsed_ms = exchange.finished_ms
         if error:
-            result["error"] = {"type": error.type, "message": error.message}
+            result.error = Error(error.type, error.message)
 
     async def _beside(self, exchange: Exchange, during: During) -> Any:
         """Send, and run `during` once the stream is open. If it fails, nothing is coming, so reading stops."""
@@ -94,7 +94,6 @@ class Request:
             outcome.problems[:] = [Problem(first.kind, outcome.step.where, "a step of `during` failed")]
             return
         verdict.check(outcome, checks, self.scope, self.context.dry)
-        broke_off = outcome.result is not None and "error" in outcome.result
-        verdict.demand_ok(outcome, self.scope, exchange.refusal, () if broke_off else exchange.refused_in)
+        verdict.demand_ok(outcome, self.scope, exchange.refusal, () if self.result.error else exchange.refused_in)
         if self.unheard and not outcome.problems:
             outcome.problems.append(Problem("error", outcome.step.where, self.unheard))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 from ..errors import Fault
@@ -18,16 +19,16 @@ def recheck(step: Step, last: Outcome | None, context: Context) -> Outcome:
         return outcome.fail(
             Fault("no request ran, so there is nothing to check", "an empty `# rule:` turns a global rule off")
         )
-    result = outcome.result = dict(last.result)
+    result = outcome.result = copy.copy(last.result)
     try:
-        verdict.verify_paths(step.path_users(), context.toolkit.protocols[result["kind"]], last.step.is_batch)
+        verdict.verify_paths(step.path_users(), context.toolkit.protocols[result.kind], last.step.is_batch)
     except Fault as fault:
         return outcome.fail(fault)
     extracts, each_extracts = split(step.extracts) if last.step.is_batch else (step.extracts, ())
     checks, each_checks = split(step.checks) if last.step.is_batch else (step.checks, ())
     lists: dict[str, list[Any]] = {}
     for item in last.items if each_extracts or each_checks else ():
-        outcome.items.append(again := Outcome(item.step, context.role, dict(item.result or ()), item.name))
+        outcome.items.append(again := Outcome(item.step, context.role, copy.copy(item.result), item.name))
         inner = scope.child({})
         for alias, value in verdict.extract(again, each_extracts, inner, dry).items():
             lists.setdefault(alias, []).append(value)

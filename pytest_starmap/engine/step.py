@@ -25,6 +25,7 @@ from .batch import Batch
 from .context import Context
 from .outcome import Note, Outcome, Problem
 from .requests import Request
+from .results import BatchResult
 from .rules import recheck
 
 
@@ -124,10 +125,11 @@ def _record(outcome: Outcome, context: Context) -> Outcome:
 
 def _condition(check: Check, outcome: Outcome, scope: Scope) -> Checked:
     """Evaluate `while` or `abort`."""
-    if "summary" in (outcome.result or ()) and check.path.keys[:1] in (("request",), ("response",), ("error",)):
+    assert outcome.result is not None
+    if isinstance(outcome.result, BatchResult) and check.path.keys[:1] in (("request",), ("response",), ("error",)):
         fix = f"start the path at `summary` or `items`, as in items.last.{check.path.text}"
         raise Fault("`while` and `abort` read a batch as a whole, not each item", fix, check.where)
-    return evaluate(check, outcome.result, scope)
+    return evaluate(check, outcome.result.mapping(), scope)
 
 
 async def _repeated(step: Step, step_env: StepEnv, context: Context) -> Outcome:
@@ -199,7 +201,7 @@ async def _once(step: Step, step_env: StepEnv, context: Context) -> Outcome:
             for check in step.all_checks()[len(step.checks) :]:
                 expected_of(check, scope)
         elif context.host.after_step and outcome.result:
-            await context.outside(context.host.after_step, outcome.result)
+            await context.outside(context.host.after_step, outcome.result.mapping())
     except Fault as fault:
         outcome.fail(fault)
     return outcome

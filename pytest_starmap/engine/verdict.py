@@ -15,7 +15,9 @@ from ..templates.scope import Scope
 from ..templates.template import render
 from ..values.data import Pending, json_dumps, nested
 from .outcome import Outcome, Problem, learn_result
+from .results import RequestResult
 
+_TALLYING = ("eq", "ne", "gt", "ge", "lt", "le", "in")
 Refusals = tuple[tuple[str, ...], ...]
 
 
@@ -36,13 +38,13 @@ def _verify(path: Path, protocol: Protocol, in_batch: bool) -> None:
 def extract(outcome: Outcome, extracts: Iterable[Extract], scope: Scope, dry: bool) -> dict[str, Any]:
     """Bind each alias that is found, whatever else failed, so that cleanup gets its ids."""
     assert outcome.result is not None
-    found = {}
+    found, root = {}, outcome.result.mapping()
     for wanted in extracts:
         try:
             if dry:
                 rehearse(wanted.path, scope)
                 value = Pending(f"<{wanted.alias}>")
-            elif isinstance(at := resolve(wanted.path, outcome.result, scope), Miss):
+            elif isinstance(at := resolve(wanted.path, root, scope), Miss):
                 outcome.problems.append(Problem("check", wanted.where, unfound=(wanted, at)))
                 continue
             else:
@@ -57,7 +59,7 @@ def extract(outcome: Outcome, extracts: Iterable[Extract], scope: Scope, dry: bo
     if any(isinstance(value, str | list | dict) for value in found.values()):
         # A link may hold the token that stood beside it, and a later failure would show it.
         learn_result(outcome.result, scope.secrets)
-    outcome.result["extract"] = {**outcome.result.get("extract", {}), **found}
+    outcome.result.extract = {**outcome.result.extract, **found}
     return found
 
 
@@ -68,6 +70,8 @@ def assign(variables: Iterable[Variable], scope: Scope) -> None:
 
 def check(outcome: Outcome, checks: Iterable[Check], scope: Scope, dry: bool) -> None:
     """Evaluate every check, so that the report shows all that fail."""
+    assert outcome.result is not None
+    root = outcome.result.mapping()
     unfound = {problem.unfound[0].alias for problem in outcome.problems if problem.unfound}
     for each in checks:
         if not unfound.isdisjoint(each.uses):
@@ -77,7 +81,7 @@ def check(outcome: Outcome, checks: Iterable[Check], scope: Scope, dry: bool) ->
                 rehearse(each.path, scope)
                 expected_of(each, scope)
                 continue
-            outcome.checks.append(checked := evaluate(each, outcome.result, scope))
+            outcome.checks.append(checked := evaluate(each, root, scope))
         except Fault as fault:
             outcome.problems.append(Problem.of(fault, each.where))
             continue
@@ -92,24 +96,33 @@ def demand_ok(outcome: Outcome, scope: Scope, refusal: str, refused_in: Refusals
     """A result that is not `ok` fails, unless an assert expects just that."""
     result = outcome.result
     assert result is not None
-    if result["ok"] or any(checked.passed and _expects(checked, refused_in, scope) for checked in outcome.checks):
+    if result.ok or any(checked.passed and _expects(checked, refused_in, scope) for checked in outcome.checks):
         return
-    if error := result.get("error"):
-        fix = f"if that is what you expect, assert `error.type == {error['type']}`"
+    if isinstance(result, RequestResult) and (error := result.error):
+        fix = f"if that is what you expect, assert `error.type == {error.type}`"
         # What the checks missed follows from this, and would only bury it.
         kept = [problem for problem in outcome.problems if problem.kind == "fault" or _read_something(problem)]
         outcome.problems[:] = [
-            Problem("error", outcome.step.where, f"{error['type']} error: {error['message']}", fix),
+            Problem("error", outcome.step.where, f"{error.type} error: {error.message}", fix),
             *kept,
         ]
     elif not any(problem.checked and _expects(problem.checked, refused_in, scope) for problem in outcome.problems):
         keys = refused_in[0] if refused_in else ()
         if len(keys) == 1:
-            expectation = f"response.{keys[0]} == {json_dumps(result['response'].get(keys[0]))}"
+            expectation = f"response.{keys[0]} == {json_dumps(result.mapping()['response'].get(keys[0]))}"
         else:
             expectation = f"response.{'.'.join(keys)} not_empty" if keys else "ok == false"
         fix = f"if that is what you expect, assert `{expectation}`"
         outcome.problems.insert(0, Problem("check", outcome.step.where, refusal, fix))
+
+
+def excuses_failures(outcome: Outcome) -> bool:
+    """Return whether an assert on a batch's summary allows the items that failed."""
+    return any(
+        checked.passed and checked.check.op.name in _TALLYING and checked.check.path.is_just("summary", tally)
+        for checked in outcome.checks
+        for tally in ("fail", "pass")
+    )
 
 
 def _read_something(problem: Problem) -> bool:

@@ -96,7 +96,7 @@ class Starmap:
             pytest.skip(outcome.skipped or "dry run: nothing was sent")
         for each in (outcome, *outcome.items):
             learn_result(each.result, runtime.run.secrets)
-        self._echoes.hear(result := outcome.result or {})
+        self._echoes.hear(result := outcome.result.mapping() if outcome.result else {})
         return result
 
     def _caller(self) -> Where:

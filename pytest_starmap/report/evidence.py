@@ -10,6 +10,7 @@ from typing import Any
 
 from ..checks.paths import Checked
 from ..engine.outcome import Journal, Outcome, learn_result
+from ..engine.results import BatchResult
 from ..model import Script
 from ..values.data import MISSING
 from .failure import Reporter
@@ -52,7 +53,7 @@ def _learn(outcome: Outcome, reporter: Reporter) -> None:
 
 def _step(outcome: Outcome, reporter: Reporter) -> dict[str, Any]:
     secrets = reporter.display.secrets
-    result = outcome.result and {key: value for key, value in outcome.result.items() if key != "items"}
+    result = outcome.result and {key: value for key, value in outcome.result.mapping().items() if key != "items"}
     step = {
         "at": str(outcome.step.where),
         "role": outcome.role,
@@ -63,7 +64,7 @@ def _step(outcome: Outcome, reporter: Reporter) -> dict[str, Any]:
         "asserts": [_assert(checked, reporter) for checked in outcome.checks],
         "problems": ["\n".join(reporter.problem(problem)) for problem in outcome.problems],
     }
-    if result and "summary" in result:
+    if isinstance(outcome.result, BatchResult):
         step["items"] = [_step(item, reporter) for item in outcome.items]
     return step
 

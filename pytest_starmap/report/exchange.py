@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..engine.outcome import Outcome
+from ..engine.results import RequestResult, ValueResult
 from ..protocols.tables import COMMON
 from ..values.data import MISSING, as_text
 from .curl import curl
@@ -79,16 +80,16 @@ def exchange_lines(outcome: Outcome, display: Display) -> list[str]:
     sections: dict[str, list[str]] = {}
     if outcome.variables:
         sections["variables"] = [f"{name} = {display.json(value, name)}" for name, value in outcome.variables.items()]
-    result = outcome.result or {}
-    if "request" in result:
-        sections[f"{result['kind']} request"] = request_lines(result["request"], display)
-    if "response" in result:
-        sections[f"response, after {result.get('elapsed_ms', 0):.0f} ms"] = _response_lines(result["response"], display)
-        if "method" in result["request"] and "headers" in result["request"]:
-            sections["to repeat it"] = [curl(result["request"], outcome.step.where.source, display.secrets)]
-    if "value" in result:
+    result = outcome.result
+    if isinstance(result, RequestResult):
+        sections[f"{result.kind} request"] = request_lines(result.request, display)
+        if result.response is not None:
+            sections[f"response, after {result.elapsed_ms or 0:.0f} ms"] = _response_lines(result.response, display)
+            if "method" in result.request and "headers" in result.request:
+                sections["to repeat it"] = [curl(result.request, outcome.step.where.source, display.secrets)]
+    elif isinstance(result, ValueResult) and result.value is not MISSING:
         output = outcome.step.security.data.get("output", "") if outcome.step.security else ""
-        sections["value"] = [display.json(result["value"], output, _BODY)]
+        sections["value"] = [display.json(result.value, output, _BODY)]
     return [
         line
         for title, lines in sections.items()
@@ -99,8 +100,8 @@ def exchange_lines(outcome: Outcome, display: Display) -> list[str]:
 def rendered_lines(outcome: Outcome, display: Display) -> list[str]:
     """For --starmap-render: each request that a step would send."""
     lines = []
-    if outcome.result and "request" in outcome.result and outcome.step.request:
+    if isinstance(outcome.result, RequestResult) and outcome.step.request:
         label = " ".join(filter(None, [str(outcome.step.where), outcome.role * (outcome.role != "body"), outcome.name]))
-        lines += [display.text(f"{label} ({outcome.result['kind']})")]
-        lines += [f"    {line}".rstrip() for line in request_lines(outcome.result["request"], display)]
+        lines += [display.text(f"{label} ({outcome.result.kind})")]
+        lines += [f"    {line}".rstrip() for line in request_lines(outcome.result.request, display)]
     return lines + [line for item in outcome.items if outcome.step.is_batch for line in rendered_lines(item, display)]
