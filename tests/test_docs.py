@@ -4,12 +4,12 @@ A fence with a title is a file. A `console` fence is a command and lines of its 
 An untitled `markdown` fence is a starmap that passes, and an untitled `yaml` fence a step that does.
 """
 
-import ast
 import json
 import re
 import shlex
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from manual import PAGES, ROOT, fences, names, prose, read, rows, section
@@ -149,12 +149,8 @@ def test_links_lead_somewhere(page):
 
 def test_the_architecture_page_matches_the_tree():
     package, text = ROOT / "pytest_starmap", prose("docs/architecture.md")
-    level = {name.strip("/").removesuffix(".py"): n for n, row in enumerate(rows(text, "part")) for name in row[0]}
-    assert set(level) == {path.stem for path in package.glob("[a-z]*") if path.name != "py.typed"}
-    for name in re.findall(r"`(\w+/\w+\.py)`", text):
+    told = [{name.strip("/").removesuffix(".py") for name in row[0]} for row in rows(text, "part")]
+    (contract, *_) = tomllib.loads(read("pyproject.toml"))["tool"]["importlinter"]["contracts"]
+    assert told == [set(re.findall(r"\w+", layer)) for layer in contract["layers"]]
+    for name in re.findall(r"`(\w+(?:/\w+)+\.py)`", text):
         assert (package / name).exists() or (ROOT / name).exists()
-    for path in package.glob("*/*.py"):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level == 2:
-                part = (node.module or node.names[0].name).split(".")[0]
-                assert level[part] > level[path.parent.name], f"{path} imports {part}"

@@ -1,0 +1,1 @@
+"""The `starmap` command. A pytest run imports none of it."""
