@@ -6,10 +6,10 @@ import asyncio
 import contextlib
 import functools
 import time
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from .. import limits
 from ..errors import Fault, Where, read_bytes
@@ -17,6 +17,7 @@ from ..templates.scope import Scope
 from ..values.data import Lazy
 from .cookies import Jar
 
+T = TypeVar("T")
 ErrorType = Literal["dns", "connect", "tls", "timeout", "protocol", "limit"]
 
 
@@ -57,6 +58,7 @@ class Protocol:
     section: str = ""  # of the run's env, if not named after the kind
     url_path: str = ""  # the field that a URL's path fills
     streams: bool = False  # takes `during`
+    during_variables: tuple[str, ...] = ()  # the names that `send` gives to the steps of `during`
     selectors: tuple[str, ...] = ()  # the fields that say what to act on, where null is no way to leave one out
 
     @functools.cached_property
@@ -65,11 +67,11 @@ class Protocol:
         return {name: field for name, field in self.fields.items() if field.required or field.default is not None}
 
 
-class Shared:
-    """What outlives one exchange: connection pools, and the folder for saved media."""
+class Resources:
+    """What outlives one exchange and ends with the run: pooled connections, and the folder for saved media."""
 
     def __init__(self) -> None:
-        self.pools: dict[Any, Any] = {}
+        self.pools: dict[Hashable, Any] = {}  # each has `aclose()`
         self.temporary_folder: Callable[[], Path] | None = None
 
     async def close(self) -> None:
@@ -77,27 +79,54 @@ class Shared:
             await self.pools.popitem()[1].aclose()
 
 
+Shared = Resources
+
+
 class Exchange:
     """One request on its way. `send` reads `request`, and fills `response` as things arrive."""
 
-    def __init__(self, request: dict[str, Any], place: Callable[[str], Where], scope: Scope, jar: Jar, shared: Shared):
+    def __init__(
+        self, request: dict[str, Any], place: Callable[[str], Where], variables: Scope, jar: Jar, resources: Resources
+    ) -> None:
         self.request = request
-        self.stated: Collection[str] = ()  # the fields that the step wrote itself, and did not inherit
         self.response = Lazy()
-        self.place = place  # where a field was written
-        self.scope = scope
+        # What the step and the run provide.
+        self.stated: Collection[str] = ()  # the fields that the step wrote itself, and did not inherit
+        self.place = place  # gives the file and line where a field was written
+        self.variables = self.scope = variables  # what the step's templates see
         self.jar = jar
-        self.shared = shared
-        self.payload: bytes | None = None
-        self.wire: Any = None  # whatever else `prepare` makes for `send`
-        self.cleanup = contextlib.ExitStack()
-        self.refusal = ""
-        self.refused_in: tuple[tuple[str, ...], ...] = ()
-        self.waiting_for = ""
+        self.resources = self.shared = resources
+        # What `prepare` leaves for `send`.
+        self.payload: bytes | None = None  # the body's bytes
+        self.prepared: Any = None  # anything else
+        # What `send` tells the engine.
+        self.cleanup = contextlib.ExitStack()  # unwound when the exchange ends, however it ends
+        self.waiting_for = ""  # completes "... while waiting for", should the timeout come
+        self.refusal = ""  # why the result is not `ok`
+        self.refused_in: tuple[tuple[str, ...], ...] = ()  # the response paths that show the refusal
+        # The steps of `during`, which a stream starts once it is open.
         self.start_during: Callable[[], asyncio.Task[None]] | None = None
-        self.started = 0.0
+        self.during_variables: dict[str, Any] = {}  # seen by those steps alone
+        # The clock.
+        self.started = 0.0  # by time.perf_counter()
         self.finished_ms = 0.0
         self._received = 0
+
+    @property
+    def wire(self) -> Any:
+        return self.prepared
+
+    @wire.setter
+    def wire(self, value: Any) -> None:
+        self.prepared = value
+
+    def pooled(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Return the run's one object for this key, made on first use. Its `aclose()` is awaited when the run ends."""
+        pools = self.resources.pools
+        if key not in pools:
+            pools[key] = make()
+        pooled: T = pools[key]
+        return pooled
 
     def refuse(self, why: str, *fields: str) -> None:
         """Make the result not `ok`. An `eq` or `in` assert on one of these response fields expects just that."""

@@ -46,7 +46,7 @@ def prepare(exchange: Exchange) -> None:
         raise exchange.fault(
             "action", "`delete` needs `criteria` or `message_set`", "to delete all mail, write `criteria: ALL`"
         )
-    exchange.wire = ["CHARSET", "UTF-8", *words] if any(isinstance(word, bytes) for word in words) else words or ["ALL"]
+    exchange.prepared = ["CHARSET", "UTF-8", *words] if any(isinstance(word, bytes) for word in words) else words or ["ALL"]
 
 
 async def send(exchange: Exchange) -> None:
@@ -110,7 +110,7 @@ class _Session:
         reply = await self.ask(opening, imap_words.mailbox(request["mailbox"]), noted_as="select")
         counts = [int(match[1]) for line in reply.lines if (match := re.fullmatch(rb"(?i)(\d+) EXISTS", line))]
         self.response["select"]["exists"] = counts[-1] if counts else 0
-        uids = await self.search(*self.exchange.wire)
+        uids = await self.search(*self.exchange.prepared)
         if "message_set" in request:
             uids = list(filter(_within(request["message_set"]), uids))
         listed = uids[-request.get("limit", 0) :] if action == "search" else uids

@@ -30,7 +30,7 @@ def prepare(exchange: Exchange) -> None:
     if not any(is_pending(request.get(name)) for name in ("from_addr", "headers", *_RECIPIENTS)):
         recipients = [address.addr_spec for name in _RECIPIENTS for address in messages.addresses(exchange, name)]
         sender = messages.addresses(exchange, "from_addr")[0].addr_spec
-        exchange.wire = sender, list(dict.fromkeys(recipients)), messages.compose(exchange, attachments), attachments
+        exchange.prepared = sender, list(dict.fromkeys(recipients)), messages.compose(exchange, attachments), attachments
 
 
 async def send(exchange: Exchange) -> None:
@@ -89,7 +89,7 @@ async def _converse(exchange: Exchange, client: aiosmtplib.SMTP) -> None:
         reply = await client.noop()
         response.update(code=reply.code, noop={"code": reply.code, "message": reply.message})
     else:
-        await _deliver(exchange, client, *exchange.wire)
+        await _deliver(exchange, client, *exchange.prepared)
 
 
 async def _deliver(
