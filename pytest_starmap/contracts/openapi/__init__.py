@@ -1,0 +1,1 @@
+"""Checks HTTP responses against an OpenAPI or Swagger document."""
