@@ -114,6 +114,7 @@ class Script:
     text: str = ""  # of a rule, as written
     sentences: tuple[Where, ...] = ()  # narrative requests that count as prose beside another action
     unchecked: tuple[Where, ...] = ()  # acceptance that is stated as prose or in a `todo` fence, and so does not run
+    passages: tuple[range, ...] = ()  # the line numbers of each line or fence of prose, apart from quotes
     is_global: bool = False  # it comes from a `global_` key of `cfg`, not from the task itself
 
 

@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 from ..errors import Fault
+from .keys import ROLE_KEYS
 from .located import Text
 
 _FENCE = re.compile(r"(\s*(?:(?:[-*+]|\d+[.)]) +)?)(?:(`{3,})([^`]*)|(~{3,})(.*))")
@@ -16,13 +17,17 @@ class Fence(NamedTuple):
     marker: str
     label: str
     example: bool
+    todo: bool
+    role: str  # the meta key that the fence states, if any
 
 
 def opener(line: str) -> Fence | None:
     if ("```" not in line and "~~~" not in line) or not (match := _FENCE.fullmatch(line)):
         return None
     words = (match[3] or match[5] or "").lower().split()
-    return Fence(len(match[1]), match[2] or match[4], words[0] if words else "", "example" in words)
+    label, example, todo = words[0] if words else "", "example" in words, "todo" in words
+    roles = [word for word in words if word in ROLE_KEYS and label in ("yaml", "yml") and not example and not todo]
+    return Fence(len(match[1]), match[2] or match[4], label, example, todo, roles[0] if roles else "")
 
 
 def fence_end(text: Text, start: int, fence: Fence) -> int:

@@ -16,7 +16,7 @@ from .fences import Fence, comment_end, fence_end, opener
 from .keys import STEP_KEYS
 from .literals import load_literal, read_literal
 from .located import Map, Text, dedent, place
-from .lookalikes import refuse_fence, refuse_lookalike, refuse_object
+from .lookalikes import is_check, refuse_fence, refuse_lookalike, refuse_object
 from .parsing import Parsing
 from .yamldata import load_yaml
 
@@ -27,6 +27,9 @@ _YAML_LIST_START = re.compile(rf"- +(?:{_KEYS}):(?:\s.*)?\n +(?:{_KEYS}|\w+):(?:
 _YAML_GOES_ON = re.compile(
     r"\s|$|-(?:\s|$)|[\]}]|(?!(?:Asserts|Extract|Variables):)[A-Za-z_][A-Za-z0-9_.-]* *:(?:\s|$)"
 )
+_ACCEPTANCE = re.compile(
+    r"(?i)#*\s*(?:验收要求|逐项验收|整体验收|通过标准|Acceptance(?: criteria)?)\s*(?:[:：]\s*(.*))?"
+)
 _JSON_START = re.compile(r"""(?:\[\s*)?\{\s*["']([\w.]+)["']\s*:""")
 
 
@@ -34,6 +37,8 @@ _JSON_START = re.compile(r"""(?:\[\s*)?\{\s*["']([\w.]+)["']\s*:""")
 class Found:
     fragments: list[tuple[dict[str, Any], Where]] = field(default_factory=list)
     prose: list[Where] = field(default_factory=list)
+    passages: list[range] = field(default_factory=list)
+    unchecked: list[Where] = field(default_factory=list)
     sentences: list[Where] = field(default_factory=list)  # where narrative requests start
     unheard: list[Where] = field(default_factory=list)  # the same, if they count as prose
     narrative_faults: list[Fault] = field(default_factory=list)
@@ -69,6 +74,27 @@ def find(text: Text, parsing: Parsing) -> Found:
     return again
 
 
+def find_in_role_fence(role: str, text: Text, parsing: Parsing) -> Found:
+    """Read the fence as YAML if it holds steps or a list of checks, and else as any meta value."""
+    try:
+        data = load_yaml(text.joined() + "\n", text.where)
+    except Fault:
+        return find(text, parsing)
+    elements = data if isinstance(data, list) else [data]
+    found = Found()
+    if any(isinstance(element, dict) and not element.keys().isdisjoint(STEP_KEYS) for element in elements):
+        parsing.attempt(text.where, found.add, data, text.where)
+    elif role == "rule" and isinstance(data, list) and all(_is_assert(element, parsing) for element in data):
+        found.add(Map().put("asserts", data, text.where.line), text.where)
+    elif data != []:
+        return find(text, parsing)
+    return found
+
+
+def _is_assert(data: Any, parsing: Parsing) -> bool:
+    return "path" in data if isinstance(data, dict) else is_check(str(data), parsing.vocabulary)
+
+
 def has_action(fragment: dict[str, Any], actions: tuple[str, ...] = ACTIONS) -> bool:
     wrapped = fragment.get("args")
     return any(key in actions for key in fragment) or (isinstance(wrapped, dict) and has_action(wrapped, actions))
@@ -87,6 +113,7 @@ class _Finder:
         self.body_at: Where | None = None  # a `Body:` line that waits for its JSON
         self.stray: Where | None = None  # prose that names a request, which the checks below would be taken to test
         self.after_step = False
+        self.in_acceptance = False
         self.whole = ""
         self.offsets: Sequence[int] = ()
 
@@ -181,6 +208,10 @@ class _Finder:
         if self.body_at and self.request is not None:
             at, self.body_at = self.body_at, None
             self.request.put("json", load_literal(inner.joined(), inner.where), at.line)
+        elif fence.todo:
+            self.found.prose.append(self.text.at(start))
+            self.found.unchecked.append(self.text.at(start))
+            self.found.passages.append(range(self.text.at(start).line, self.text.at(end).line + 1))
         elif fence.example or fence.label not in ("yaml", "yml", "json", "", "text", "python"):
             if fence.label == "cfg" and not fence.example:
                 raise Fault("`cfg` can't stand here", "a file has one, above its first task")
@@ -213,6 +244,13 @@ class _Finder:
             self.found.prose.append(where)
             return index + 1
         plain = narrative.plain(line)
+        if match := _ACCEPTANCE.fullmatch(plain):
+            self.in_acceptance = True
+            if not match[1]:
+                self.found.prose.append(where)
+                return index + 1
+        elif line.startswith("#"):
+            self.in_acceptance = False
         if section := narrative.section_of(plain):
             self.section, self.after_step = section, False
             return index + 1
@@ -261,6 +299,9 @@ class _Finder:
 
     def prose(self, where: Where) -> None:
         self.found.prose.append(where)
+        self.found.passages.append(range(where.line, where.line + 1))
+        if self.in_acceptance:
+            self.found.unchecked.append(where)
         if self.request is not None:
             self.misplaced(where, "this line is inside a request, but is not one of its sentences")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..checks.paths import Condition
 from ..errors import Fault, Where, suggest
-from ..model import Fields, Variable
+from ..model import Fields, Setting, Variable
 from ..templates.scope import BUILT_IN
 from ..templates.template import Template
 from ..values import coerce
@@ -30,6 +30,13 @@ def read_variables(key: str, data: Any, where: Where, parsing: Parsing) -> tuple
         parsing.attempt(at, variable_name, name)
         variables.append(Variable(name, parsing.attempt(at, compiled, value, at), at))
     return tuple(variables)
+
+
+def read_service(key: str, name: Any, where: Where, parsing: Parsing) -> Setting:
+    """Read the name of one of the env's services, which may be a template."""
+    if not isinstance(name, str) or not name.strip():
+        raise Fault("`service` takes the name of one of the env's `services`", "write `service: admin`")
+    return Setting(compiled(name, where), where)
 
 
 def unknown_field(name: str, known: Any, owner: str = "a request") -> Fault:

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from collections.abc import Callable
 from typing import Any
 
 from ..checks.suffixes import compile_regex
 from ..errors import Fault, Source, Where, suggest
-from ..model import HOOKS, Document, Row, Script, Task, Vocabulary
+from ..model import HOOKS, Document, Row, Script, Task, Variable, Vocabulary
 from ..values import coerce
 from ..values.data import MISSING, a_type, as_text
 from .datafiles import ROW_SUFFIXES, load_list, mappings
 from .fragments import Found
 from .keys import CFG_KEYS, TEXT_META_KEYS
-from .located import Text
-from .mappings import read_fields, read_variables, variable_name
+from .located import Text, compiled, place
+from .mappings import read_fields, read_service, read_variables, variable_name
 from .parsing import Parsing
 from .scanner import Block, Entry, scan
 from .scripts import read_script
@@ -68,7 +69,7 @@ def parse(source: Source, vocabulary: Vocabulary) -> Document:
 def _refuse_steps_under_empty_meta(block: Block, found: Found, parsing: Parsing) -> None:
     """Between steps, `# suffix:` reads as a heading over cleanup, but would mean that there is none."""
     for entry in block.meta:
-        if entry.key in ("rule", "suffix") and not entry.value.lines and found.fragments:
+        if entry.key in ("rule", "suffix") and not entry.value.lines and not entry.fenced and found.fragments:
             if found.fragments[0][1].line < entry.where.line < found.fragments[-1][1].line:
                 fix = f"start each of its lines with `#`, or put them between `# {entry.key}: <<<` and `# >>>`"
                 parsing.fault(entry.where, f"`# {entry.key}:` is empty, and the steps below it belong to the body", fix)
@@ -88,12 +89,17 @@ def _task(
         parsing.fault(names[1].where, "a second `# name:` in one block", "put a line `---` between two tasks")
         return Task(f"task_{number}", start, body)
     for entry in block.meta:
-        if first_step and entry.where.line > first_step.line and entry.key not in ("rule", "suffix"):
+        if (
+            first_step
+            and entry.where.line > first_step.line
+            and entry.key not in ("rule", "suffix")
+            and not entry.fenced
+        ):
             fix = "move it above the first step; if it starts a new task, put a line `---` above it"
             parsing.fault(entry.where, f"`# {entry.key}:` stands below the first step", fix)
     meta = {key: cfg.get(f"global_{key}") for key in TEXT_META_KEYS} | _read(block.meta, _META, parsing)
     where = names[0].where if names else start
-    body = Script("body", where, body.steps, prose=body.prose, sentences=body.sentences)
+    body = dataclasses.replace(body, where=where)
     return Task(meta.pop("name", None) or f"task_{number}", where, body, **meta)  # type: ignore[arg-type]
 
 
@@ -164,36 +170,61 @@ def _names(entry: Entry, parsing: Parsing) -> dict[str, Where]:
 
 
 def _script(entry: Entry, parsing: Parsing) -> Script | None:
-    script, _ = read_script(entry.key.removeprefix("global_"), entry.value, entry.where, parsing)
+    script, _ = read_script(entry.key.removeprefix("global_"), entry.value, entry.where, parsing, entry.fenced)
+    if entry.key.startswith("global_"):
+        script = dataclasses.replace(script, is_global=True)
     return script if script.steps or script.checks or script.prose else None
 
 
 def _cases(entry: Entry, parsing: Parsing) -> tuple[Row, ...]:
     data, where = _yaml(entry), entry.value.where
-    if isinstance(data, str):
+    if from_file := isinstance(data, str):
         data, where = load_list(data, entry.where.source)
     elif not isinstance(data, list) or not data:
         found = "empty" if not data else a_type(data)
         raise Fault(f"`cases` is {found}", f"give a list of mappings, or a file: {', '.join(ROW_SUFFIXES)}")
     rows: dict[str, Row] = {}
     for number, (values, at) in enumerate(mappings(data, where), 1):
-        label = (as_text(values["id"]).strip() if values.get("id") is not None else "") or str(number)
+        templates = () if from_file else _row_templates(values, at)
+        rendered = {variable.name for variable in templates}
+        plain = {name: value for name, value in values.items() if name not in rendered}
+        # Tests are named before anything is rendered, so a template in `id` leaves the row its number.
+        label = (as_text(plain["id"]).strip() if plain.get("id") is not None else "") or str(number)
         for name in values:
             parsing.attempt(at, variable_name, name)
         if label in rows or re.search(r"::|[\x00-\x1f]", label):
             cause = "is used twice" if label in rows else "holds `::` or a control character"
             parsing.fault(at, f"the row's id `{label}` {cause}", "give each row a plain id of its own")
-        rows[label] = Row(label, values)
+        rows[label] = Row(label, plain, templates)
     # A column that a row lacks is undefined there, and never some other variable of that name.
-    columns = dict.fromkeys((name for row in rows.values() for name in row.values), MISSING)
-    return tuple(row if len(row.values) == len(columns) else Row(row.id, columns | row.values) for row in rows.values())
+    columns = dict.fromkeys(name for values in data for name in values)
+    for row, values in zip(rows.values(), data, strict=False):
+        row.values.update((name, MISSING) for name in columns if name not in values)
+    return tuple(rows.values())
+
+
+def _row_templates(values: dict[str, Any], where: Where) -> tuple[Variable, ...]:
+    places = {name: place(values, name, where) for name, value in values.items() if "{{" in repr(value)}
+    return tuple(Variable(name, compiled(values[name], at), at) for name, at in places.items())
+
+
+def _overlap(entry: Entry, parsing: Parsing) -> str:
+    choices = ("files", "tasks", "never")
+    if (value := as_text(_yaml(entry))) not in choices:
+        raise Fault(f"`overlap` can't be `{value}`", suggest(value, choices))
+    return value
 
 
 def _mapping(read: Callable[[str, Any, Where, Parsing], Any]) -> Reader:
     return lambda entry, parsing: read(entry.key, {} if (data := _yaml(entry)) is None else data, entry.where, parsing)
 
 
-_SHARED: dict[str, Reader] = {"attempts": _scalar(coerce.count), "marks": _names, "fixtures": _names}
+_SHARED: dict[str, Reader] = {
+    "attempts": _scalar(coerce.count),
+    "marks": _names,
+    "fixtures": _names,
+    "service": _mapping(read_service),
+}
 _META: dict[str, Reader] = {
     **_SHARED,
     **dict.fromkeys(TEXT_META_KEYS, _script),
@@ -210,6 +241,7 @@ _CFG: dict[str, Reader] = {
     **dict.fromkeys(("stop_on_fail", "chain"), _scalar(coerce.boolean)),
     "repeat": _scalar(coerce.count),
     "pattern": _pattern,
+    "overlap": _overlap,
     "env": _mapping(read_fields),
     "template_vars": _mapping(read_variables),
 }

@@ -28,6 +28,7 @@ class Entry(NamedTuple):
     key: str
     value: Text
     where: Where
+    fenced: bool = False
 
 
 @dataclass
@@ -58,6 +59,10 @@ def scan(source: Source, parsing: Parsing) -> list[Block]:
             elif fence := opener(line):
                 taken = fence.label == "cfg" and not fence.example
                 end = _cfg(text, index, fence, block, parsing) if taken else fence_end(text, index, fence) + 1
+                if fence.role:
+                    value = Text(text.at(index + 1), dedent(text.lines[index + 1 : end - 1]))
+                    block.meta.append(Entry(fence.role, value, text.at(index), fenced=True))
+                    taken = True
             elif line.startswith("<!--"):
                 end = comment_end(text, index) + 1
             elif (match := _META.fullmatch(line)) and (taken := _is_meta(match[1])):

@@ -7,21 +7,25 @@ from typing import Any
 
 from ..errors import Where
 from ..model import ACTIONS, Script, Step
-from .fragments import Found, find
+from .fragments import Found, find, find_in_role_fence
 from .located import Text
 from .parsing import Parsing
 from .steps import Entry, build_step, entries_of, read_checks
 
-_JOINS = ("extract", "asserts")
+_JOINS = ("extract", "collect", "asserts")
 
 
-def read_script(role: str, text: Text, where: Where, parsing: Parsing) -> tuple[Script, Found]:
+def read_script(role: str, text: Text, where: Where, parsing: Parsing, fenced: bool = False) -> tuple[Script, Found]:
     known = len(parsing.faults)
-    found = find(text, parsing)
+    found = find_in_role_fence(role, text, parsing) if fenced else find(text, parsing)
+    passages = tuple(found.passages)
+    unchecked = tuple(where.to(lines.start) for lines in passages) if role == "rule" else tuple(found.unchecked)
     if not found.fragments:
         prose = "\n".join(line for line in text.lines if line != "#").strip() if found.prose else ""
-        return Script(role, where, prose=prose, text=prose), found
+        return Script(role, where, prose=prose, text=prose, unchecked=unchecked, passages=passages), found
     script = assemble(role, found, where, parsing, complete=len(parsing.faults) == known)
+    if passages:
+        script = dataclasses.replace(script, unchecked=unchecked, passages=passages)
     if role == "rule" and script.steps:
         parsing.fault(script.steps[0].where, "a rule holds only checks and prose", "put other steps in `suffix`")
     return (dataclasses.replace(script, text=text.joined().strip()) if role == "rule" else script), found

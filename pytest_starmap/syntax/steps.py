@@ -17,13 +17,20 @@ from .fragments import Found
 from .keys import STEP_KEYS
 from .located import check_size, compiled, place
 from .lookalikes import unknown_key
-from .mappings import read_fields, read_security, read_variables, variable_name
+from .mappings import read_fields, read_security, read_service, read_variables, variable_name
 from .parsing import Parsing
 
 _SENDERS = ("request", "items")
 _ITEM_KEYS = ("name", "request", "extract", "asserts")
 # Keys that only some actions have.
-_OWNERS = {"kind": _SENDERS, "env": _SENDERS, "with": ("call", "use"), "during": ("request",), "foreach": ("request",)}
+_OWNERS = {
+    "kind": _SENDERS,
+    "env": _SENDERS,
+    "service": _SENDERS,
+    "with": ("call", "use"),
+    "during": ("request",),
+    "foreach": ("request", "use"),
+}
 
 
 class Entry(NamedTuple):
@@ -59,11 +66,11 @@ def read_checks(entry: Entry, parsing: Parsing) -> tuple[Check, ...]:
 
 def _extracts(entry: Entry, parsing: Parsing) -> tuple[Extract, ...]:
     extracts = []
-    for alias, text in coerce.mapping("extract", entry.value).items():
+    for alias, text in coerce.mapping(entry.key, entry.value).items():
         at = place(entry.value, alias, entry.where)
         parsing.attempt(at, variable_name, alias)
         if path := parsing.attempt(at, parsing.checks.path, text, at):
-            extracts.append(Extract(alias, path, at))
+            extracts.append(Extract(alias, path, at, joins=entry.key == "collect"))
     return tuple(extracts)
 
 
@@ -191,6 +198,8 @@ _READERS: dict[str, tuple[str, Callable[[Entry, Parsing], Any]]] = {
     "template_vars": ("variables", _mapping(read_variables)),
     "later_vars": ("later_variables", _mapping(read_variables)),
     "extract": ("extracts", _extracts),
+    "collect": ("extracts", _extracts),
+    "service": ("service", _mapping(read_service)),
     "asserts": ("checks", read_checks),
     "name": ("name", _name),
     "kind": ("kind", _kind),
@@ -228,7 +237,10 @@ def build_step(entries: list[Entry], parsing: Parsing, is_item: bool = False) ->
 def _distinct(extracts: tuple[Extract, ...], parsing: Parsing) -> tuple[Extract, ...]:
     kept: dict[str, Extract] = {}
     for extract in extracts:
-        if (other := kept.setdefault(extract.alias, extract)).path.text != extract.path.text:
+        other = kept.setdefault(extract.alias, extract)
+        if other.joins != extract.joins:
+            parsing.fault(extract.where, f"`{extract.alias}` is an alias of both `extract` and `collect`", "rename one")
+        elif other.path.text != extract.path.text:
             parsing.fault(
                 extract.where, f"the alias `{extract.alias}` has another path on line {other.where.line}", "rename one"
             )
@@ -244,6 +256,8 @@ def _check_keys(step: Step, given: dict[str, Entry], parsing: Parsing) -> None:
             cause = f"`{key}` is for a batch, and this step has no `items` or `foreach`"
         elif key == "max" and "while" not in given:
             cause = "`max` limits `while`, which this step doesn't have"
+        elif key == "collect" and "while" not in given:
+            cause = "`collect` joins the runs of `while`, which this step doesn't have"
         elif key == "during" and is_batch:
             cause = "`during` can't be used in a batch"
         elif key == "with" and step.action == "use" and isinstance(entry.value, list):
