@@ -1,0 +1,5 @@
+"""Runs the `starmap` command as `python -m pytest_starmap.cli`."""
+
+from .main import main
+
+raise SystemExit(main())

@@ -1,0 +1,71 @@
+"""The env file of an import, which holds its addresses and credentials."""
+
+from __future__ import annotations
+
+import re
+
+from .names import Names, VariableNames, snake_case
+from .text import Expr, Phrase, Value
+from .vocabulary import built_in_toolkit
+
+# At the top of an env these names are request defaults, or are refused as misplaced ones.
+_NOT_DATA = ("base_url", "timeout", "verify", "services", "openapi", "headers", "params", "auth", "cookies", "method")
+_NOT_DATA_EITHER = ("json", "json_body", "form", "follow_redirects", "proxy", "http2", "cert", "max_bytes")
+
+
+class EnvFile:
+    """The content of `env.yaml`."""
+
+    def __init__(self) -> None:
+        self.base_url: Phrase | None = None
+        self.http: dict[str, Value] = {}  # request defaults for `base_url`
+        self.services: dict[str, dict[str, Value]] = {}
+        self.values: dict[str, Value] = {}
+        self.secrets: dict[str, Expr] = {}  # each literal credential, and the expression that reads it
+        self._names = VariableNames([*_NOT_DATA, *_NOT_DATA_EITHER, *built_in_toolkit().sections])
+        self._kept: dict[tuple[str, str], Expr] = {}
+        self._service_names = Names("server")
+        self._service_at: dict[Phrase, str] = {}
+
+    def keep(self, title: str, value: Value) -> Expr:
+        """Store a value under a free name like `title`, and return the expression that reads it."""
+        key = snake_case(title), repr(value)
+        if key not in self._kept:
+            name = self._names.new(title)
+            self.values[name] = value
+            self._kept[key] = Expr(f"env.{name}")
+        return self._kept[key]
+
+    def keep_secret(self, title: str, value: Value) -> Expr:
+        """Store a credential as `keep` does. The writer also takes it out of descriptions and todos."""
+        reader = self.keep(title, value)
+        if isinstance(value, str):
+            self.secrets.setdefault(value, reader)
+        return reader
+
+    def service_for(self, base_url: Phrase, title: str = "") -> str | None:
+        """Return the service at this address. The first address is the env's own `base_url`, and has none."""
+        if self.base_url is None:
+            self.base_url = base_url
+        if base_url == self.base_url:
+            return None
+        if base_url not in self._service_at:
+            self._service_at[base_url] = self.add_service(title or _server_title(base_url), {"base_url": base_url})
+        return self._service_at[base_url]
+
+    def add_service(self, title: str, fields: dict[str, Value]) -> str:
+        """Add a service with these request fields, and return its name."""
+        name = self._service_names.new(title)
+        self.services[name] = fields
+        return name
+
+    def data(self) -> dict[str, Value]:
+        """Return the file's top-level mapping."""
+        defaults = {"base_url": self.base_url, "http": self.http, "services": self.services}
+        return {name: value for name, value in defaults.items() if value} | self.values
+
+
+def _server_title(base_url: Phrase) -> str:
+    """Return a word for a server that does not give its whole address away: `auth` for https://auth.example.com."""
+    match = re.match(r"\w+://(?:www\.)?([A-Za-z][\w-]*)\.", base_url) if isinstance(base_url, str) else None
+    return match[1] if match else "server"

@@ -1,0 +1,52 @@
+"""Names for tasks, files and variables, made from imported titles."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+from ..templates.scope import BUILT_IN
+
+_LONGEST = 60
+_JINJA_WORDS = ("and", "or", "not", "in", "is", "if", "else", "true", "false", "none", "null")
+_PATH_ROOTS = ("ok", "kind", "request", "response", "error", "elapsed_ms", "extract", "value", "vars", "items")
+
+
+def snake_case(title: str) -> str:
+    """Return the title's words in lower case with `_` between them, which no Markdown formatter changes."""
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", unicodedata.normalize("NFKC", title))
+    return "_".join(re.findall(r"[^\W_]+", spaced.lower()))[:_LONGEST].rstrip("_")
+
+
+class Names:
+    """Hands out names, each only once. `fallback` stands in for a title that has no letter or digit."""
+
+    def __init__(self, fallback: str, taken: Iterable[str] = ()) -> None:
+        self._fallback = fallback
+        self._taken = set(taken)
+        self._uses: Counter[str] = Counter()
+
+    def new(self, title: str) -> str:
+        """Return the title in snake case, with a number after it if that name is taken."""
+        name = stem = self._stem(title)
+        while name in self._taken:
+            self._uses[stem] += 1
+            name = f"{stem}_{self._uses[stem] + 1}"
+        self._taken.add(name)
+        return name
+
+    def _stem(self, title: str) -> str:
+        return snake_case(title) or self._fallback
+
+
+class VariableNames(Names):
+    """Hands out names that a template can read and that hide nothing built in."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        super().__init__("variable", (*BUILT_IN, *_JINJA_WORDS, *_PATH_ROOTS, "item", "summary", *taken))
+
+    def _stem(self, title: str) -> str:
+        stem = super()._stem(title)
+        return stem if stem.isidentifier() else f"v_{stem}"
