@@ -1,184 +1,226 @@
-"""Finds secrets, remembers them, and masks them in values and text."""
+"""Learns secrets from data, and masks them in data and text."""
 
 from __future__ import annotations
 
-import base64
 import functools
-import html
-import json
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Sequence
 from typing import Any
-from urllib.parse import quote, quote_plus, unquote_plus
+from urllib.parse import unquote, unquote_plus
 
 from .. import limits
-from ..errors import Fault
-from ..values.data import Pending, as_text, from_base64, from_hex, is_number
+from ..errors import Fault, Source, Where
+from ..values.data import Pending, as_text, from_base64, from_hex, is_number, to_base64
+from .known import SHORTEST, KnownValues
+from .names import BUILT_IN_NAMES, SECRET_WORDS, Names, is_login, is_ordinary_value
+from .shapes import PLACEHOLDER, QUERY_CREDENTIALS, SCHEME, find_in_secret, find_secrets, looks_generated
+from .spans import MASK as MASK
+from .spans import Span, by_line, cover
+from .uses import Uses
+from .written import find_written
 
-MASK = "***"
-_LONG = 8  # shorter secrets would match ordinary words, so they are masked only at their own field
-_ENDINGS = r"password|passwd|pwd|secret|token|authorization|cookie|api[-_ ]?key|private[-_ ]?key|密码"
-_STARTS = (*(re.split(r"\[", ending)[0] for ending in _ENDINGS.split("|")), "://", "bearer", "basic", "digest")
-_QUOTED = r"""(?:"(?P<a>(?:[^"\\\n]|\\.)*+)"|'(?P<b>(?:[^'\\\n]|\\.)*+)')"""
-_TOKEN = r"(?=[a-z._-]*[\d~+/=])[a-z\d._~+/=-]{8,}"  # in free text, told from a word by a digit or a symbol
-_WORDS = re.compile(r"[A-Za-z][a-z]{0,14}|[^\W\d]+[,:]? [^\n]*")
-_SCHEME = re.compile(r"(?i)(?:Bearer|Basic|Digest|Token) +")
-_OTHER_SCHEME = re.compile(r"[A-Za-z][\w-]* +((?=\S*\d)\S{8,})")
-_TEMPLATE_ONLY = re.compile(r"(?i)\s*(?:(?:Bearer|Basic|Token) +)?(?:\{\{.*\}\}|<[^<>]*>)\s*")
-_NOT_A_VALUE = re.compile(r"null|true|false|None|~|[|>][-+]?|<<<|value|(?:response|items|value|request)\.\S+")
+_SHORT_TEXT = 200
+# `password: required` from a server is a message. Remembering it would hide that word everywhere.
+_MESSAGE = re.compile(r"[A-Za-z][a-z]{0,14}|[^\W\d]++[,:]? [^\n]*")
+_OTHER_SCHEME = re.compile(r"[A-Za-z][\w-]*+ ++(\S++)")
+# Whether one of these keys holds a secret depends on what stands around it.
+_AMBIGUOUS_KEYS = frozenset(("value", *QUERY_CREDENTIALS))
 
 
 class Secrets:
-    """One for each process: a secret seen in one task is masked in all later output."""
+    """The secrets of one process: one that is learned in any task is masked in all later output.
+
+    The engine's thread learns while pytest's thread masks. When `enabled` is false, nothing is learned or masked.
+    """
 
     def __init__(self, extra_names: Collection[str] = (), enabled: bool = True) -> None:
         self.enabled = enabled
-        ends = "|".join([_ENDINGS, *(rf"(?<![^\W_]){re.escape(name)}" for name in extra_names)])
-        self._name = re.compile(rf"(?i)(?:{ends})\]?$")
-        # How text from a server or a user holds a secret. The last group that matches is the secret.
-        self._in_text = re.compile(
-            rf"""(?i)(?:{ends})(?:\]|%5D)?(?:["']?\s*[:=]\s*{_QUOTED}|\\+":\s*\\+"(?P<g>[^"\\]+)|["']\s*:\s*(?P<n>\d+)"""
-            r"""|%22%3A(?:%20|\+)?%22(?P<i>(?:(?!%22)[^&\s])+)"""
-            rf"""|=(?!=)(?P<c>[^&\s"'<>;]+)|\s*[:=] +(?P<h>(?:Basic +)?{_TOKEN})"""
-            r"""|>(?:<!\[CDATA\[)?(?P<d>[^<>\s\]]+)(?:\]\]>)?</)"""
-            r"""|://[^/\s:@"?#]*:(?P<e>[^/\s"?#]+)@"""
-            rf"""|\bBearer +(?!\w+=["\w])(?P<f>{_TOKEN}|[a-z]{{20,}})"""
-        )
-        # Starmaps and env files have more ways to say it, and are never ordinary text after such a name.
-        self._in_source = re.compile(
-            rf"""(?i)(?:(?:{ends}|bearer)["'`\]]*\s*(?:[:：=!]=?|\s(?:eq|ne|contains|starts_with|ends_with)\s"""
-            rf"""|,(?:\s*"?op"?: *"?\w+"?,)?\s*"?value"?:)|(?:basic|digest)["']?\s*:\s*\[[^,\]]*,)\s*"""
-            rf"""(?:{_QUOTED}|(?P<c>(?:\{{\{{.*?\}}\}}|[^\n,}}\]`&])+))"""
-            r"""|cookies["']?\s*:\s*\{(?P<d>[^{}\n]+)\}"""
-        )
-        self._starts = (*_STARTS, *(name.lower() for name in extra_names))
-        # Requests repeat the same names and short values.
-        self.is_secret = functools.lru_cache(10_000)(self._is_secret)
-        self._in_short_text = functools.lru_cache(1_000)(self._secrets_in)
-        self._seen: set[str] = set()
-        self._spares_words = False
-        self._fresh: list[str] = []
-        self._by_head: dict[str, set[str]] = {}
+        self.extra_names = tuple(extra_names)
+        self.names = Names(extra_names) if extra_names else BUILT_IN_NAMES
+        self.uses = Uses()
+        self._known = KnownValues()
+        # Short secrets under ordinary names, as (name, text). They are masked only at a field of that name.
+        self._short_fields: set[tuple[str, str]] = set()
+        self._found_in_short_text = functools.lru_cache(2_000)(functools.partial(find_secrets, names=self.names))
+        self._written_in_file = functools.lru_cache(100)(self._find_in_file)
 
-    def _is_secret(self, name: str) -> bool:
-        return name == "cookies" or self._name.search(name) is not None
+    # Judging. These answers depend neither on what was learned nor on `enabled`.
 
-    def is_secret_path(self, keys: tuple[str, ...]) -> bool:
-        """Whether a path leads to a secret, or into one."""
-        return self.enabled and any(self.is_secret(key) or (key == "auth" and "request" in keys) for key in keys)
+    def holds_any(self, value: Any, name: str = "", beside: Any = None) -> bool:
+        """Return whether a value holds a secret, going by names, by shapes, and by the secrets in the data `beside`."""
+        judge = Secrets(self.extra_names) if beside else _blank(self.extra_names)
+        judge.learn(beside)
+        return bool(judge.value(value, name) != _blank((), enabled=False).value(value, name))
 
-    def add(self, value: Any) -> None:
-        """Remember a value, and all that is in it, as secret."""
-        if isinstance(value, dict | list):
-            for part in value.values() if isinstance(value, dict) else value:
-                self.add(part)
-        elif isinstance(value, bytes):
-            self.add(value.decode(errors="replace"))
-        elif is_number(value):
-            self.add(str(getattr(value, "text", value)))
-        elif isinstance(value, str) and len(value) >= _LONG and value not in self._seen:
-            if isinstance(value, Pending) or _TEMPLATE_ONLY.fullmatch(value):
-                return
-            if schemed := _OTHER_SCHEME.fullmatch(value):
-                self.add(schemed[1])
-            elif self._spares_words and _WORDS.fullmatch(value) and not _SCHEME.match(value):
-                return
-            self._seen.add(value)
-            if scheme := _SCHEME.match(value):
-                self.add(value[scheme.end() :])
-                return
-            self._fresh.append(value)
-            # A key is quoted line by line, and a server may echo a value without its padding.
-            for line in value.splitlines():
-                self.add(line.strip())
+    def _found_in(self, text: str) -> list[Span]:
+        # Requests and responses repeat the same short values.
+        return self._found_in_short_text(text) if len(text) < _SHORT_TEXT else find_secrets(text, self.names)
 
-    def learn(self, value: Any, name: str = "", depth: int = 0, most: int | None = None) -> None:
-        """Remember the secrets in a value that goes by this name. `most` bounds the look at each list."""
-        if not self.enabled or depth > limits.NESTING:
-            return
-        if self.is_secret(name):
-            self.add(value)
-            if isinstance(value, str) and name.lower() in ("cookie", "set-cookie"):
-                pattern = r"(?:^|;) *[^=;]+=([^;]*)" if name.lower() == "cookie" else r"(?:^|, )[^=;, ]+=([^;,]*)"
-                self.add([found.strip('"') for found in re.findall(pattern, value)])
-        elif isinstance(value, str):
-            for text in self._in_short_text(value) if len(value) < 100 else self._secrets_in(value):
-                self.add([text, unquote_plus(text)])
-        elif isinstance(value, dict):
-            if _is_login(name, value):
-                self.add([part[-1] if isinstance(part, list) and part else part for part in value.values()])
-            for key, part in list(dict.items(value)):
-                if isinstance(key, str):
-                    self.learn(part, key, depth + 1, most)
-        elif isinstance(value, list):
-            for part in value[:most]:
-                self.learn(part, "", depth + 1, most)
+    def _is_secret_field(self, mapping: dict[Any, Any], key: str, parent: str, parent_is_secret: bool) -> bool:
+        if self.names.is_secret_key(key, parent, parent_is_secret):
+            return True
+        if key not in _AMBIGUOUS_KEYS:
+            return False
+        if key == "value":  # as in {name: Authorization, value: ...}
+            label = dict.get(mapping, "name") or dict.get(mapping, "key")
+            return isinstance(label, str) and self.names.is_secret(label)
+        return parent in ("params", "form") and isinstance(mapping[key], str) and looks_generated(mapping[key])
 
-    def _secrets_in(self, text: str) -> list[str]:
-        return [text[start:end] for start, end in self._spans(text, self._in_text)] if len(text) > _LONG else []
+    # Learning
+
+    def add(self, value: Any, *names: str) -> None:
+        """Remember that a value, and all that is in it, is secret. A short one is masked at fields of these names."""
+        if self.enabled:
+            self._learn(value, "", True, False, None, 0)
+            if isinstance(value, str | int) and len(text := str(value)) < SHORTEST:
+                self._short_fields.update((name, text) for name in names)
+
+    def learn(self, value: Any, name: str = "") -> None:
+        """Remember the secrets in a value of the user's that goes by this name."""
+        if self.enabled:
+            self._learn(value, name, self.names.is_secret(name), False, None, 0)
 
     def learn_answer(self, value: Any, name: str = "", most: int | None = None) -> None:
-        """As `learn`, for what a server said. There `password: required` is a message, masked only at its field."""
-        self._spares_words = True
-        try:
-            self.learn(value, name, most=most)
-        finally:
-            self._spares_words = False
+        """Remember the secrets in what a server said. `most` bounds the look at each list."""
+        if self.enabled:
+            self._learn(value, name, self.names.is_secret(name), True, most, 0)
+
+    def learn_variable(self, value: Any, name: str, where: Where, path: Sequence[str] = ()) -> None:
+        """Remember a variable's value if some step uses it as a credential, or if `path` took it from a secret."""
+        if self.is_secret_path(path):
+            self._learn(value, path[-1], True, False, None, 0)
+            self.add(value if isinstance(value, str | int) and len(str(value)) < SHORTEST else None, name)
+        for key, part in self.uses.credentials_in(value, name, where):
+            self.add(part, key, *path[-1:])
+
+    def learn_env(self, env: dict[str, Any]) -> None:
+        """Remember the secrets of an env: those with a secret's name, and those that steps use as credentials."""
+        self.learn(env)
+        for key, part in self.uses.credentials_in(env, "env", None):
+            self.add(part, key)
 
     def learn_source(self, text: str) -> None:
-        """Remember the secrets that are written out in a starmap."""
+        """Remember the secrets that are written out in a starmap or an env file."""
         self.learn(text)
-        self.add([text[start:end] for start, end in self._spans(text, self._in_source)])
+        self.add([text[start:end] for start, end in find_written(text, self.names)])
 
-    def holds_any(self, value: Any) -> bool:
-        """Whether there is a secret in the value, even if masking is off."""
-        judge = self if self.enabled else Secrets()
-        return bool(judge.value(value) != Secrets(enabled=False).value(value))
+    def _learn(self, value: Any, name: str, is_secret: bool, is_answer: bool, most: int | None, depth: int) -> None:
+        if isinstance(value, str):
+            if is_secret and value not in self._known.values and not _is_placeholder(value):
+                for start, end in find_in_secret(value, name):
+                    self._remember(value[start:end].strip('"'), is_answer)
+            for start, end in self._found_in(value) if len(value) > SHORTEST else ():
+                for text in {value[start:end], unquote(value[start:end]), unquote_plus(value[start:end])}:
+                    self._remember(text, is_answer)
+        elif depth > limits.NESTING:
+            return
+        elif isinstance(value, dict):
+            # dict.items leaves out the fields of a response that have not been computed yet.
+            for key, part in list(dict.items(value)):
+                if isinstance(key, str):
+                    is_secret_part = self._is_secret_field(value, key, name, is_secret)
+                    if is_secret_part and is_login(key, name) and isinstance(part, list):
+                        part = part[-1:]
+                    self._learn(part, key, is_secret_part, is_answer, most, depth + 1)
+        elif isinstance(value, list | tuple):
+            for part in value[:most]:
+                self._learn(part, name, is_secret, is_answer, most, depth + 1)
+        elif is_secret and isinstance(value, bytes):
+            for text in (value.decode(errors="replace"), value.hex(), to_base64(value), repr(value)[2:-1]):
+                self._remember(text if len(value) >= SHORTEST else "", is_answer)
+        elif is_secret and is_number(value) and not is_ordinary_value(name, text := _spelled(value)):
+            self._remember(text, is_answer)
+
+    def _remember(self, text: str, is_answer: bool) -> None:
+        if len(text) < SHORTEST or text in self._known.values or text.lower() in SECRET_WORDS:
+            return
+        if scheme := SCHEME.match(text):
+            self._remember(text[scheme.end() :], is_answer)
+        elif (other := _OTHER_SCHEME.fullmatch(text)) and looks_generated(other[1]):
+            self._known.add(text)
+            self._known.add(other[1])
+        elif not PLACEHOLDER.fullmatch(text) and not (is_answer and _MESSAGE.fullmatch(text)):
+            self._known.add(text)
+            # A key may be quoted line by line.
+            for line in text.splitlines() if "\n" in text else ():
+                self._remember("" if "-----" in line else line.strip(), is_answer)
+
+    # Masking
+
+    def is_secret_path(self, keys: Sequence[str]) -> bool:
+        """Return whether what a path leads to is masked for the path's sake."""
+        return self.enabled and self.names.is_secret_path(keys)
 
     def text(self, text: str) -> str:
+        """Mask free text."""
         if not self.enabled:
             return text
-        return _cover(text, [*self._known_in(text), *self._spans(text, self._in_text)])
+        return cover(text, self._known.find(text) + self._found_in(text))
 
     def traceback(self, text: str) -> str:
-        """Mask what pytest wrote about Python code: `token=f()` there is code, and long values are already cut."""
+        """Mask what pytest wrote about Python code, where long values are already cut."""
         if not self.enabled:
             return text
-        spans = [*self._known_in(text), *self._spans(text, self._in_text, without="c")]
-        for dots in re.finditer(r"\.\.\.", text) if self._by_head else ():
-            before, after = text[: dots.start()], text[dots.end() :]
-            for secret in self._seen:
-                for size in range(4, min(len(secret), 300)):
-                    spans += [(dots.start() - size, dots.start())] * before.endswith(secret[:size])
-                    spans += [(dots.end(), dots.end() + size)] * after.startswith(secret[-size:])
-        return _cover(text, spans)
+        found = find_secrets(text, self.names, is_code=True)
+        return cover(text, self._known.find(text) + self._known.find_pieces(text) + found)
 
-    def source(self, line: str) -> str:
-        """Mask a quoted line of a starmap or an env file."""
-        return self.text(_cover(line, list(self._spans(line, self._in_source)))) if self.enabled else line
+    def source(self, text: str) -> str:
+        """Mask text from a starmap or an env file. Its lines stay where they are."""
+        if not self.enabled:
+            return text
+        lines = text.split("\n")
+        spans = by_line(lines, self._known.find(text) + self._written_in(text))
+        return "\n".join(cover(line, spans.get(number, [])) for number, line in enumerate(lines, 1))
 
-    def value(self, value: Any, name: str = "", depth: int = 0) -> Any:
-        """A masked copy, fit to be written as JSON."""
-        secret = self.enabled and self.is_secret(name)
-        if depth > limits.NESTING:
-            return "..."
-        if isinstance(value, dict):
-            if self.enabled and _is_login(name, value):
-                return {key: [*part[:1], MASK] if isinstance(part, list) else MASK for key, part in value.items()}
-            return {
-                self.text(str(key)): self.value(part, name if secret else str(key), depth + 1)
-                for key, part in value.items()
-            }
-        if isinstance(value, list | tuple):
-            return [self.value(part, name, depth + 1) for part in value]
-        if value is None or isinstance(value, bool) or value == "":
+    def source_line(self, where: Where) -> str:
+        """Mask one line of a file. The lines around it tell, for one, whether it holds a password or a path."""
+        line = where.text()
+        if not (self.enabled and line):
+            return line
+        return cover(line, self._known.find(line) + self._written_in_file(where.source).get(where.line, []))
+
+    def _written_in(self, text: str) -> list[Span]:
+        return [*find_written(text, self.names), *find_secrets(text, self.names)]
+
+    def _find_in_file(self, source: Source) -> dict[int, list[Span]]:
+        return by_line(source.lines, self._written_in("\n".join(source.lines)))
+
+    def value(self, value: Any, name: str = "") -> Any:
+        """Return a masked copy of a value that goes by this name, fit to be written as JSON."""
+        return self._masked(value, name, self.enabled and self.names.is_secret(name), 0)
+
+    def value_at(self, value: Any, keys: Sequence[str]) -> Any:
+        """Return a masked copy of the value that a path leads to."""
+        named = [key for key in keys if not key.startswith("|") and not key.isdigit()]
+        return self._masked(value, named[-1] if named else "", self.is_secret_path(keys), 0)
+
+    def _masked(self, value: Any, name: str, is_secret: bool, depth: int) -> Any:
+        if value is None or isinstance(value, bool):
             return value
+        if not isinstance(value, dict | list | tuple):
+            return self._masked_leaf(value, name, is_secret)
+        if depth >= limits.NESTING:
+            return "..."
+        if not isinstance(value, dict):
+            return [self._masked(part, name, is_secret, depth + 1) for part in value]
+        masked = {}
+        for key, part in value.items():
+            is_secret_part = (
+                self.enabled and isinstance(key, str) and self._is_secret_field(value, key, name, is_secret)
+            )
+            if is_secret_part and is_login(key, name) and isinstance(part, list) and len(part) == 2:
+                masked[key] = [self._masked(part[0], "", False, depth + 1), MASK]
+            else:
+                masked[self.text(str(key))] = self._masked(part, str(key), is_secret_part, depth + 1)
+        return masked
+
+    def _masked_leaf(self, value: Any, name: str, is_secret: bool) -> Any:
         if isinstance(value, bytes):
-            return MASK if secret else f"<{len(value)} bytes>"
-        text = str(value) if is_number(value) else as_text(value)
-        if secret and not (isinstance(value, Pending) and _TEMPLATE_ONLY.fullmatch(text)):
-            return scheme[0] + MASK if (scheme := _SCHEME.match(text)) else MASK
+            return MASK if is_secret else f"<{len(value)} bytes>"
+        text = value if isinstance(value, str) else _spelled(value)
+        if (is_secret or (name, text) in self._short_fields) and not is_ordinary_value(name, text):
+            return text if _is_placeholder(value) else cover(text, find_in_secret(text, name) + self._known.find(text))
         if self.enabled and name.endswith(("base64", "hex")) and self._encodes_secret(name, text):
             return MASK
         masked = self.text(text)
@@ -191,70 +233,21 @@ class Secrets:
             return False
         return self.text(plain) != plain
 
-    def _matches(self, text: str, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
-        """Tries the pattern only where a match can start, which is fifty times as fast as a search."""
-        lowered = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
-        for start in self._starts:
-            at = lowered.find(start)
-            while at >= 0:
-                if match := pattern.match(text, at):
-                    yield match
-                at = lowered.find(start, match.end() if match else at + 1)
 
-    def _spans(self, text: str, pattern: re.Pattern[str], without: str = "") -> Iterator[tuple[int, int]]:
-        for match in self._matches(text, pattern):
-            group = match.lastgroup or 0
-            found = match[group].rstrip()
-            if (
-                found
-                and group != without
-                and not (_TEMPLATE_ONLY.fullmatch(found) or _NOT_A_VALUE.fullmatch(found) or found[:2] == "{{")
-            ):
-                scheme = _SCHEME.match(found)
-                yield match.start(group) + (scheme.end() if scheme else 0), match.start(group) + len(found)
-
-    def _known_in(self, text: str) -> Iterator[tuple[int, int]]:
-        # Spellings are worked out only when something is written, which a passing task never needs.
-        while self._fresh:
-            for spelling in _spellings(self._fresh.pop()):
-                if len(spelling) >= _LONG:
-                    self._by_head.setdefault(spelling[:_LONG], set()).add(spelling)
-        heads: Iterable[str] = self._by_head
-        if len(self._by_head) > 200:
-            heads = self._by_head.keys() & {text[at : at + _LONG] for at in range(len(text) - _LONG + 1)}
-        for head in list(heads):
-            at = text.find(head)
-            while at >= 0:
-                yield from ((at, at + len(whole)) for whole in self._by_head[head] if text.startswith(whole, at))
-                at = text.find(head, at + 1)
+def holds_secret(value: Any, name: str = "") -> bool:
+    """Return whether a value that goes by this name holds a secret, going by the built-in names and shapes alone."""
+    return _blank(()).holds_any(value, name)
 
 
-def _is_login(name: str, value: dict[str, Any]) -> bool:
-    return name == "auth" and not {"bearer", "basic", "digest"}.isdisjoint(value)
+@functools.cache
+def _blank(extra_names: tuple[str, ...], enabled: bool = True) -> Secrets:
+    """Return a Secrets that is never taught a value."""
+    return Secrets(extra_names, enabled)
 
 
-def _spellings(secret: str) -> set[str]:
-    raw = secret.encode(errors="replace")
-    found = {secret, quote(raw), quote(raw, safe=""), quote_plus(raw), raw.hex(), repr(secret)[1:-1], repr(raw)[2:-1]}
-    found |= {json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
-    for encoded in (quote(raw, safe=""), quote_plus(raw)):
-        found |= {quote(encoded, safe=""), re.sub(r"%\w\w", lambda escape: escape[0].lower(), encoded)}
-    found.add(json.dumps(secret)[1:-1].replace("/", r"\/"))  # as PHP writes it
-    found |= {html.escape(secret), html.escape(secret, quote=False)}
-    found.add(base64.b64encode(raw).decode())
-    for shift in range(3):
-        # Inside longer Base64 (user:password) the secret can start at any of three offsets.
-        encoded = base64.b64encode(bytes(shift) + raw).decode()
-        found.add(encoded[(shift * 4 + 2) // 3 : (shift + len(raw)) * 4 // 3])
-    return found
+def _spelled(value: Any) -> str:
+    return str(getattr(value, "text", value)) if is_number(value) else as_text(value)
 
 
-def _cover(text: str, spans: list[tuple[int, int]]) -> str:
-    """Replace the spans, overlapping ones as one."""
-    pieces: list[str] = []
-    done = 0
-    for start, end in sorted(spans):
-        if start > done or not pieces:
-            pieces += [text[done:start], MASK]
-        done = max(done, end)
-    return "".join([*pieces, text[done:]])
+def _is_placeholder(value: Any) -> bool:
+    return isinstance(value, Pending) and PLACEHOLDER.fullmatch(value) is not None

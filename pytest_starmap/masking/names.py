@@ -1,0 +1,130 @@
+"""Which names hold a secret. A name is judged by its words, so `DB_PASS` holds one and `passenger` does not."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Collection, Sequence
+
+
+def _table(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# These also count at the end of a longer word, since names such as PGPASSWORD and JSESSIONID are run together.
+_ENDINGS = (
+    *("password", "passwd", "pwd", "passphrase", "secret", "token", "authorization", "cookie"),
+    *("apikey", "accesskey", "secretkey", "privatekey", "authkey", "sessionid", "sessid"),
+    *("密码", "口令", "密钥", "私钥", "令牌"),
+)
+SECRET_WORDS = _table(
+    "pass pw passcode passwords secrets tokens cookies credential credentials creds jwt jwts bearer sid csrf xsrf otp"
+).union(_ENDINGS)
+# `key` is too common to count alone, as in `sort_key`. It counts beside one of these.
+_KINDS_OF_KEY = _table(
+    "api access secret private priv signing sign auth subscription encryption master session client consumer app"
+    " shared license hmac aes ssh functions"
+)
+_SECRET_PHRASES = (("session", "id"), ("auth", "code"), ("code", "verifier"), ("client", "assertion"))
+# As the last word, these name a credential if they hold text, and a mere section if they hold an object.
+_SECTIONS = _table("auth session")
+
+# A name that ends in one of these tells something about a secret, as `token_type` does, and is not the secret.
+_PROPERTIES = _table(
+    "type kind name username label description status state error message hint format algorithm alg version scope"
+    " scopes method methods mode policy rules strength required enabled supported valid field issuer audience region"
+    " count length len size limit rate usage used remaining details age ttl lifetime timeout expires expiry"
+    " expiration exp in at date time seconds minutes days ms domain path site"
+)
+# These say where a secret is kept. Inside an object of secrets they count for nothing: a URL there may be the secret.
+_PLACES = _table("url uri endpoint file dir arn")
+# Language models count their tokens.
+_COUNTING = _table("max min total num number prompt completion input output cached reasoning")
+_ORDINARY_PHRASES = (("summary", "pass"), ("token", "id"), ("key", "id"))
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
+
+
+def words_of(name: str) -> tuple[str, ...]:
+    """Split a name in snake, kebab or camel case into lower-case words. Digits are words of their own."""
+    return tuple(word.lower() for word in _WORD.findall(name))
+
+
+def _has_phrase(words: Sequence[str], phrase: Sequence[str]) -> bool:
+    return any(words[at : at + len(phrase)] == phrase for at in range(len(words)))
+
+
+def _are_secret(words: tuple[str, ...]) -> bool:
+    if not words or words[-1] in _PROPERTIES or words[-1] in _PLACES or words[-2:] in _ORDINARY_PHRASES:
+        return False
+    if "tokens" in words and not _COUNTING.isdisjoint(words):
+        return False
+    if words[-1] in _SECTIONS or any(word in SECRET_WORDS or word.endswith(_ENDINGS) for word in words):
+        return True
+    if ("key" in words or "keys" in words) and "public" not in words and not _KINDS_OF_KEY.isdisjoint(words):
+        return True
+    return any(_has_phrase(words, phrase) for phrase in _SECRET_PHRASES)
+
+
+class Names:
+    """The names that hold a secret: those of the tables above, and the user's own."""
+
+    def __init__(self, extra: Collection[str] = ()) -> None:
+        self._extra = [words for words in map(words_of, extra) if words]
+        # Every secret name holds one of these in lower case, so text without any needs no closer look.
+        self.stems = SECRET_WORDS | _SECTIONS | {"key", "verifier", "assertion"} | {words[0] for words in self._extra}
+        # Requests repeat the same few names.
+        self.is_secret = functools.lru_cache(10_000)(self._is_secret)
+        self.is_secret_key = functools.lru_cache(10_000)(self._is_secret_key)
+
+    def _is_secret(self, name: str) -> bool:
+        words = words_of(name)
+        # Case may be mixed at random, as in `passWord`, which splits a word in two.
+        return self._is_listed(words) or _are_secret(words) or name.lower().endswith(_ENDINGS)
+
+    def _is_listed(self, words: tuple[str, ...]) -> bool:
+        return any(_has_phrase(words, phrase) or "".join(phrase) in words for phrase in self._extra)
+
+    def _is_secret_key(self, key: str, parent: str, parent_is_secret: bool) -> bool:
+        """Return whether a key holds a secret, given the name of the object that it is in."""
+        if (parent, key) in _ORDINARY_PHRASES and not parent_is_secret:
+            return False
+        if self.is_secret(key) or is_login(key, parent):
+            return True
+        if not parent_is_secret or is_section(parent):
+            return False
+        # The keys of `cookies` are names that a server chose, so none of them is a property.
+        return parent.lower().endswith("cookies") or _PROPERTIES.isdisjoint(words_of(key)[-1:])
+
+    def is_secret_path(self, keys: Sequence[str]) -> bool:
+        """Return whether a path leads to a secret. Its suffixes stand among the keys, as in `("token", "|len")`."""
+        parent, is_secret = "", False
+        for key in keys:
+            if key in ("|len", "|keys", "|jwt"):
+                parent, is_secret = "", False
+            elif not key.startswith("|") and not key.lstrip("-").isdigit():
+                parent, is_secret = key, self.is_secret_key(key, parent, is_secret)
+        return is_secret
+
+
+def is_login(key: str, parent: str) -> bool:
+    """Return whether a key holds the pair of a user name and a password."""
+    return parent == "auth" and key in ("basic", "digest")
+
+
+def is_section(name: str) -> bool:
+    """Return whether an object of this secret name, such as `auth`, has ordinary fields too."""
+    return not _SECTIONS.isdisjoint(words_of(name)[-1:])
+
+
+def is_ordinary_value(name: str, text: str) -> bool:
+    """Return whether a value is plainly no secret, whatever its name says: nothing, a boolean or a count."""
+    return text.lower() in ("", "true", "false", "null", "none") or (text.isdigit() and name.lower().endswith("tokens"))
+
+
+BUILT_IN_NAMES = Names()
+
+
+def is_secret_name(name: str) -> bool:
+    """Return whether a field, header or variable of this name holds a secret, by the built-in tables alone."""
+    return BUILT_IN_NAMES.is_secret(name)

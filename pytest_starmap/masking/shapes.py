@@ -1,0 +1,186 @@
+"""Finds the secrets that show in free text, by their own form or by the name before them.
+
+A server chooses this text, so every pattern must take time in proportion to it. Each repeat is therefore bounded, or
+is possessive and stops at a character that the pattern itself starts with.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+import string
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from .names import BUILT_IN_NAMES, Names, is_ordinary_value
+from .spans import Span, last_group
+
+
+class Shape(NamedTuple):
+    """A form that secrets have. The last group of `pattern` that matches is the secret."""
+
+    signs: tuple[str, ...]  # only a text that has one of these is searched, which spares most texts
+    pattern: re.Pattern[str]
+    confirms: Callable[[str], object] = bool
+
+
+SCHEME = re.compile(r"(?i)(?:Bearer|Basic|Digest|Token) +")
+# A template, or what a dry run puts in place of a value.
+PLACEHOLDER = re.compile(r"(?i)\s*+(?:(?:Bearer|Basic|Token) +)?(?:\{\{.*\}\}|<[^<>]*>)\s*")
+# The credentials of OAuth, SAML and signed URLs whose names are too common to be secret outside a query or a form.
+QUERY_CREDENTIALS = (
+    *("code", "device_code", "assertion", "ticket", "oauth_verifier", "oauth_signature", "samlresponse"),
+    *("sig", "signature", "x-amz-signature", "x-goog-signature"),
+)
+# GitHub, GitLab and Slack; OpenAI, Stripe and Google.
+_ISSUED_PREFIXES = (
+    *("ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-"),
+    *("sk-", "sk_live_", "sk_test_", "AIza"),
+)
+_WORDS = re.compile(r"[A-Z]?[a-z._-]{1,19}|[A-Z._-]{1,19}")
+
+
+def looks_generated(text: str) -> bool:
+    """Return whether text could be a credential, as against a word or a short code such as `US` or `NOT_FOUND`."""
+    return len(text) >= 8 and not _WORDS.fullmatch(text)
+
+
+_SHAPES = {
+    "JWT": Shape(
+        ("eyJ",),
+        re.compile(r"(eyJ[\w-]*+(?:\.{1,2}[\w-]++){0,4}+)", re.ASCII),
+        lambda text: text.find(".") >= 15 and len(text) >= 30,
+    ),
+    "PEM private key, whole or cut short": Shape(
+        ("PRIVATE KEY",),
+        re.compile(
+            r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+            r"(?:((?:[^-]|-(?!----))++)-----END|((?:(?:\s|\\[rn]){0,40}+[A-Za-z\d+/=]{16,}+)++))"
+        ),
+    ),
+    "password in a URL": Shape(("@",), re.compile(r"""://[^/\s:@"?#]*+:([^/\s"?#]+)@""")),
+    "credential in a query": Shape(
+        ("=",),
+        re.compile(rf"""(?i)[?&#;](?:{"|".join(QUERY_CREDENTIALS)})=([^&#\s"'<>\\]++)"""),
+        looks_generated,
+    ),
+    "bearer token": Shape(
+        ("earer ", "EARER "),
+        # A challenge, such as `Bearer realm="api"`, holds none.
+        re.compile(r"""(?i)\bBearer +(?!\w{1,40}=["\w])([\w.~+/=-]++)""", re.ASCII),
+        looks_generated,
+    ),
+    "token with its issuer's prefix": Shape(
+        _ISSUED_PREFIXES,
+        re.compile(rf"(?<![\w-])((?:{'|'.join(_ISSUED_PREFIXES)})[\w-]{{20,}}+)", re.ASCII),
+        re.compile(r"[A-Z\d]").search,
+    ),
+}
+
+QUOTED = r"""(?:"((?:[^"\\\n]|\\.)*+)"|'((?:[^'\\\n]|\\.)*+)')"""
+# What may follow a secret's name. In each, the last group that matches is the secret.
+_AFTER_A_NAME = {
+    "JSON, an attribute, Python": rf"""["']?\s{{0,20}}[:=]\s{{0,20}}{QUOTED}""",
+    "a JSON number": r"""["']\s{0,20}:\s{0,20}(\d++)""",
+    "JSON inside a JSON string": r"""\\{1,7}":\s?\\{1,7}"([^"\\]++)""",
+    "JSON inside HTML": r"&quot;:\s?&quot;([^&]++)",
+    "JSON inside a URL": r"%22%3A(?:%20|\+)?%22((?:(?!%22)[^&\s])++)",
+    "a query inside a URL": r"""%3D((?:(?!%26)[^&\s"'<>])++)""",
+    "a query, a form, a cookie": r"""=(?!=)(?P<bare>[^&\s"'<>;]++)""",
+    "a header, a line of a log": r" ?[:=] {1,20}(?:Basic |Bearer |Token )?(?P<loose>[a-z\d._~+/=-]++)",
+}
+_VALUE = re.compile(rf"(?:\]|%5D)?(?:{'|'.join(_AFTER_A_NAME.values())})", re.IGNORECASE)
+_ELEMENT = re.compile(r"<([\w:.-]{1,80}+)(?:\s[^<>]*+)?>(?:<!\[CDATA\[)?([^<>\s\]]++)(?:\]\]>)?</")
+_FORM_TAG = re.compile(r"(?i)<(?:input|meta)\s[^<>]*+>")
+_ATTRIBUTE = re.compile(r"""(?i)\s(name|id|type|value|content)=(?:"([^"]*+)"|'([^']*+)'|([^\s"'>]++))""")
+_NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
+_LONGEST_NAME = 64
+
+
+def _shaped(text: str) -> Iterator[Span]:
+    for signs, pattern, confirms in _SHAPES.values():
+        for sign in signs:
+            if sign in text:
+                yield from (last_group(m) for m in pattern.finditer(text) if confirms(m[m.lastindex or 0]))
+                break
+
+
+def has_secret_shape(text: str) -> bool:
+    """Return whether text holds something that is a secret under any name, such as a JWT or a private key."""
+    return any(not PLACEHOLDER.match(text, *span) for span in _shaped(text))
+
+
+@functools.cache
+def _name_ends(names: Names) -> re.Pattern[str]:
+    """Return a pattern for lower-case text that goes from the stem of a secret name to the name's end."""
+    stems = [stem for stem in names.stems if not any(other != stem and stem.startswith(other) for other in names.stems)]
+    spaced = ["api key", "access key", "secret key", "private key"]
+    return re.compile(rf"(?:{'|'.join(map(re.escape, spaced + sorted(stems)))})[\w.-]{{0,{_LONGEST_NAME}}}+")
+
+
+def named_values(text: str, names: Names, value: re.Pattern[str]) -> Iterator[tuple[str, re.Match[str]]]:
+    """Yield each secret name in the text that the pattern `value` matches right after, with that match."""
+    lowered = text.replace("İ", "i").lower()  # İ is the one letter whose lower case is longer
+    pattern, at = _name_ends(names), 0
+    while stem := pattern.search(lowered, at):
+        at = stem.end()
+        before = text[max(stem.start() - _LONGEST_NAME, 0) : stem.start()]
+        name = before[len(before.rstrip(_NAME_CHARACTERS)) :] + text[stem.start() : at]
+        if names.is_secret(name) and (match := value.match(text, at)):
+            yield name, match
+            at = match.end()
+
+
+def trimmed(text: str, span: Span, name: str) -> Iterator[Span]:
+    """Yield the span of a named value without its scheme, unless the value is no secret at all."""
+    found = text[span.start : span.end].rstrip()
+    if not (is_ordinary_value(name, found) or PLACEHOLDER.fullmatch(found) or found.startswith("{{")):
+        scheme = SCHEME.match(found)
+        yield Span(span.start + (scheme.end() if scheme else 0), span.start + len(found))
+
+
+def _in_markup(text: str, names: Names) -> Iterator[Span]:
+    for element in _ELEMENT.finditer(text):
+        if names.is_secret(element[1]):
+            yield from trimmed(text, last_group(element), element[1])
+    for tag in _FORM_TAG.finditer(text):
+        attributes = {match[1].lower(): last_group(match) for match in _ATTRIBUTE.finditer(text, *tag.span())}
+        labels = [text[slice(*attributes[key])] for key in ("name", "id", "type") if key in attributes]
+        if (value := attributes.get("value") or attributes.get("content")) and any(map(names.is_secret, labels)):
+            yield from trimmed(text, value, "")
+
+
+def find_secrets(text: str, names: Names = BUILT_IN_NAMES, is_code: bool = False) -> list[Span]:
+    """Return where secrets show in a text. In Python code, `token=make()` is not one."""
+    spans = [span for span in _shaped(text) if not PLACEHOLDER.fullmatch(text, *span)]
+    if "=" in text or ":" in text or "%3" in text:
+        for name, match in named_values(text, names, _VALUE):
+            is_prose = match["loose"] and not looks_generated(match["loose"])
+            if not is_prose and not (is_code and match["bare"]):
+                spans += trimmed(text, last_group(match), name)
+    if "<" in text:
+        spans += _in_markup(text, names)
+    return spans
+
+
+_COOKIE_PART = re.compile(r"(?:[^;,]|,(?! ?[^\s=;,]++=))++")
+_COOKIE_ATTRIBUTES = frozenset(
+    ("expires", "max-age", "domain", "path", "samesite", "priority", "secure", "httponly", "partitioned")
+)
+
+
+def find_in_secret(text: str, name: str) -> list[Span]:
+    """Return the parts of a secret field's text that must be hidden: all but a scheme, or cookies' names and flags."""
+    if name.lower() not in ("cookie", "set-cookie"):
+        scheme = SCHEME.match(text)
+        return [Span(scheme.end() if scheme else 0, len(text))]
+    spans = []
+    for part in _COOKIE_PART.finditer(text):
+        key, _, value = part[0].partition("=")
+        if name.lower() == "cookie" or key.strip().lower() not in _COOKIE_ATTRIBUTES:
+            # Without a value, the part may be a bare token that ends in Base64's padding.
+            is_pair = bool(value.strip("=")) or len(key) < 16
+            hidden = value if is_pair and "=" in part[0] else part[0].lstrip()
+            if hidden:
+                spans.append(Span(part.end() - len(hidden), part.end()))
+    return spans

@@ -1,0 +1,50 @@
+"""Finds the secrets that are written out in a starmap or an env file. Such text may be broken, so it is not parsed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from .names import Names, is_section
+from .shapes import QUOTED, find_in_secret, named_values, trimmed
+from .spans import Span, last_group
+
+_BARE = r"(?:\{\{[^{}\n]*+\}\}|[^\n,{}\[\]`&])++"
+_COMPARISONS = "eq|ne|in|not_in|contains|starts_with|ends_with|应为|等于|不应为|不等于|包含"
+_SEPARATORS = {
+    "a key, or a comparison": r"[:：=!]=?",
+    "a comparison in words": rf"(?:{_COMPARISONS})(?= )",
+    "the path and the value of an assert": r"""(?:,|\n)(?:\s{0,40}"?op"?: ?"?(?:eq|ne)"?,?)?\s{0,40}"?value"?:""",
+}
+_VALUES = {
+    "quoted": QUOTED,
+    "a flat list or object": r"[\[{](?P<flow>(?!\{)[^\n{}\[\]]*+)[\]}]",
+    "a block of text": r"[|>][-+]? *+\n(?P<block>(?P<indent> ++)[^\n]*+(?:\n(?P=indent)[^\n]*+)*+)",
+    "bare": rf"(?P<bare>{_BARE})",
+}
+_VALUE = re.compile(
+    rf"""["'`\]]{{0,3}} {{0,40}}(?:{"|".join(_SEPARATORS.values())})[ \t]*+(?:{"|".join(_VALUES.values())})"""
+)
+_LOGIN = re.compile(rf"""(?:basic|digest)["']?: *+(?:\[[^,\[\]\n]*+, *+|\n *+- [^\n]*+\n *+- )(?:{QUOTED}|({_BARE}))""")
+# The values under these keys are paths, however secret their aliases sound.
+_EXTRACTS = re.compile(
+    r"""(?:extract|collect)["']?: *+(?:\{(?:[^{}\n]|\{\{[^{}\n]*+\}\})*+"""
+    r"""|\n(?P<indent>#? ++)[^\n]*+(?:\n(?P=indent)[^\n]*+)*+)"""
+)
+_PATH = re.compile(r"(?:response|request|items|value|vars|extract)\.\S+|value|~|<<<|[|>][-+]?")
+
+
+def find_written(text: str, names: Names) -> Iterator[Span]:
+    """Yield where secrets stand in the text of a starmap or an env file."""
+    text = _EXTRACTS.sub(lambda match: " " * len(match[0]), text)
+    for name, match in named_values(text, names, _VALUE):
+        if match["flow"] and is_section(name):
+            # `auth: {bearer: x}` has ordinary fields too, so each is judged by its own name.
+            start = match.start("flow")
+            yield from (Span(start + a, start + b) for a, b in find_written(match["flow"], names))
+        elif not (match["bare"] and _PATH.fullmatch(match["bare"].rstrip())):
+            for start, end in trimmed(text, last_group(match), name):
+                parts = find_in_secret(text[start:end], name.rpartition(".")[2])
+                yield from (Span(start + a, start + b) for a, b in parts)
+    for match in _LOGIN.finditer(text):
+        yield from trimmed(text, last_group(match), "")
