@@ -14,17 +14,18 @@ from typing import Any, Literal, TypeVar
 from .. import limits
 from ..errors import Fault, Where, read_bytes
 from ..templates.scope import Scope
-from ..values.data import Lazy
+from ..values.data import Lazy, is_pending
 from .cookies import Jar
 
 T = TypeVar("T")
+Values = Mapping[str, Any]  # a request or a response, by the names of its fields
 ErrorType = Literal["dns", "connect", "tls", "timeout", "protocol", "limit"]
 
 
 class BrokeOff(Exception):
-    """The exchange did not complete. This becomes the result's `error`."""
+    """The exchange did not complete. This becomes the result's `error`, whose type is an ErrorType or a plugin's own."""
 
-    def __init__(self, type: ErrorType, message: str) -> None:
+    def __init__(self, type: str, message: str) -> None:
         super().__init__(message)
         self.type = type
         self.message = message
@@ -43,23 +44,27 @@ class Field:
 
 @dataclass(frozen=True, eq=False)
 class Protocol:
-    """`response` maps the response's fields to None, or to the fields inside them.
-
-    `schemes` maps URL schemes to the fields that they imply. `prepare` finishes the request without
-    sending, so dry runs call it too.
-    """
+    """A kind of request: its fields, the shape of its response, and the function that sends it."""
 
     kind: str
     fields: Mapping[str, Field]
-    response: Mapping[str, Any]
+    response: Mapping[str, Any]  # maps each field to None, to the fields inside it, or to a list of those
     send: Callable[[Exchange], Awaitable[None]]
-    prepare: Callable[[Exchange], None] | None = None
-    schemes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    prepare: Callable[[Exchange], None] | None = None  # finishes the request without sending, in dry runs too
+    schemes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # each with the fields that it implies
     section: str = ""  # of the run's env, if not named after the kind
     url_path: str = ""  # the field that a URL's path fills
     streams: bool = False  # takes `during`
     during_variables: tuple[str, ...] = ()  # the names that `send` gives to the steps of `during`
     selectors: tuple[str, ...] = ()  # the fields that say what to act on, where null is no way to leave one out
+    # A guest is chosen only by `kind`, or by a scheme or field that is its alone, and claims its section of the env
+    # only for its own requests. So adding one changes nothing for the starmaps and env files that exist.
+    guest: bool = False
+    # What a failure shows, in place of all the fields. The report masks and shortens it.
+    show_request: Callable[[Values], Values] | None = None
+    show_response: Callable[[Values], Values] | None = None
+    # Takes the masked request and a function that locates its files. Returns the words of a command that repeats it.
+    repeat: Callable[[Values, Callable[[str], Path]], list[str]] | None = None
 
     @functools.cached_property
     def implied(self) -> Mapping[str, Field]:
@@ -99,6 +104,8 @@ class Exchange:
         # What `prepare` leaves for `send`.
         self.payload: bytes | None = None  # the body's bytes
         self.prepared: Any = None  # anything else
+        # Adds a signature to the headers, given (method, url, headers, payload) as they are about to be sent.
+        self.sign: Callable[[str, Any, Any, bytes | None], None] | None = None
         # What `send` tells the engine.
         self.cleanup = contextlib.ExitStack()  # unwound when the exchange ends, however it ends
         self.waiting_for = ""  # completes "... while waiting for", should the timeout come
@@ -128,6 +135,10 @@ class Exchange:
         pooled: T = pools[key]
         return pooled
 
+    def is_known(self, *names: str) -> bool:
+        """Return whether these fields have their real values. In a dry run, some hold placeholders such as `<id>`."""
+        return not any(is_pending(self.request.get(name)) for name in names)
+
     def refuse(self, why: str, *fields: str) -> None:
         """Make the result not `ok`. An `eq` or `in` assert on one of these response fields expects just that."""
         self.refusal = why
@@ -135,7 +146,7 @@ class Exchange:
 
     @property
     def room(self) -> int:
-        """How many more bytes may arrive."""
+        """The number of bytes that may still arrive."""
         return int(self.request["max_bytes"]) - self._received
 
     def count(self, size: int) -> None:
@@ -145,22 +156,29 @@ class Exchange:
             raise self.too_large()
 
     def too_large(self) -> BrokeOff:
+        """Return the error for a response past `max_bytes`."""
         return BrokeOff("limit", f"the response is larger than the limit `max_bytes` ({self.request['max_bytes']:,})")
 
     def elapsed_ms(self) -> float:
         return round((time.perf_counter() - self.started) * 1000, 3)
 
+    def seconds_left(self) -> float:
+        """Return the time until the request's `timeout`, for protocols that tell the server a deadline."""
+        return float(self.started + self.request["timeout"] - time.perf_counter())
+
     def fault(self, name: str, cause: str, fix: str = "") -> Fault:
+        """Return a fault that points at the line of the field `name`."""
         return Fault(cause, fix, self.place(name))
 
     def path(self, name: str, path: str) -> Path:
-        """A local path that the field `name` gives."""
+        """Locate a file that the field `name` gives, from the folder of the starmap."""
         try:
             return self.place(name).source.path(path)
         except Fault as fault:
             raise fault.at(self.place(name)) from None
 
     def read(self, name: str, path: str) -> bytes:
+        """Read a file that the field `name` gives."""
         try:
             data = read_bytes(self.path(name, path), limits.UPLOAD_BYTES + 1)
         except Fault as fault:

@@ -35,13 +35,32 @@ PAYLOADS = {
 BODIES = ("json", "form", "files", "body", *PAYLOADS, "sends")
 ALIASES = {"json_body": "json", "payload_text": "body_text", "payload_base64": "body_base64"}
 MERGED = ("headers", "json", "params", "form", "variables")
-PATHS = ("verify", "cert", "save_dir", "body_file")
+PATHS = ("verify", "cert", "save_dir", "body_file", "proto")
 
 TEXT, LINE, FLAG = Field(coerce.text), Field(coerce.line), Field(coerce.boolean)
 SAVING = {"save_response": FLAG, "save_dir": Field(fields.argument)}
 IDLE = {"idle_timeout": Field(coerce.duration)}
 SENDS = {"sends": Field(fields.listed(fields.send_entry))}
 FILES = [shape("kind mime_type filename size sha256 path")]
+_STANDARD = {
+    "url": LINE,
+    "host": Field(fields.host, required=True),
+    "port": Field(fields.port),
+    "tls": Field(fields.tls),
+    "username": LINE,
+    "password": LINE,
+    "headers": Field(fields.headers),
+    "json": Field(),
+    **SENDS,
+    "max_messages": Field(coerce.count),
+    "until": Field(fields.until),
+    **IDLE,
+}
+
+
+def standard_fields(*names: str) -> dict[str, Field]:
+    """Return these request fields, checked as they are in the built-in protocols."""
+    return {name: _STANDARD[name] for name in names}
 
 
 def built_in(module: str, own: dict[str, Field], response: dict[str, Any], prepare: str = "", **more: Any) -> Protocol:
