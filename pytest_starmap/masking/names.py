@@ -41,6 +41,10 @@ _PLACES = _table("url uri endpoint file dir arn")
 # Language models count their tokens.
 _COUNTING = _table("max min total num number prompt completion input output cached reasoning")
 _ORDINARY_PHRASES = (("summary", "pass"), ("token", "id"), ("key", "id"))
+# Nothing, a boolean, or a placeholder of the op `matches`.
+_ORDINARY_VALUE = re.compile(
+    r"(?i)|true|false|null|none|<(?:any|string|number|integer|boolean|array|object|uuid|datetime|regex .*)\??>"
+)
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 
@@ -118,8 +122,8 @@ def is_section(name: str) -> bool:
 
 
 def is_ordinary_value(name: str, text: str) -> bool:
-    """Return whether a value is plainly no secret, whatever its name says: nothing, a boolean or a count."""
-    return text.lower() in ("", "true", "false", "null", "none") or (text.isdigit() and name.lower().endswith("tokens"))
+    """Return whether a value is plainly no secret, whatever its name says."""
+    return _ORDINARY_VALUE.fullmatch(text) is not None or (text.isdigit() and name.lower().endswith("tokens"))
 
 
 BUILT_IN_NAMES = Names()

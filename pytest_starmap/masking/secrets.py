@@ -73,8 +73,11 @@ class Secrets:
         """Remember that a value, and all that is in it, is secret. A short one is masked at fields of these names."""
         if self.enabled:
             self._learn(value, "", True, False, None, 0)
-            if isinstance(value, str | int) and len(text := str(value)) < SHORTEST:
-                self._short_fields.update((name, text) for name in names)
+            self._add_short(value, *names)
+
+    def _add_short(self, value: Any, *names: str) -> None:
+        if isinstance(value, str | int) and len(text := str(value)) < SHORTEST:
+            self._short_fields.update((name, text) for name in names if name)
 
     def learn(self, value: Any, name: str = "") -> None:
         """Remember the secrets in a value of the user's that goes by this name."""
@@ -89,10 +92,10 @@ class Secrets:
     def learn_variable(self, value: Any, name: str, where: Where, path: Sequence[str] = ()) -> None:
         """Remember a variable's value if some step uses it as a credential, or if `path` took it from a secret."""
         if self.is_secret_path(path):
-            self._learn(value, path[-1], True, False, None, 0)
-            self.add(value if isinstance(value, str | int) and len(str(value)) < SHORTEST else None, name)
+            self._learn(value, _last_name(path), True, False, None, 0)
+            self._add_short(value, name)
         for key, part in self.uses.credentials_in(value, name, where):
-            self.add(part, key, *path[-1:])
+            self.add(part, key, _last_name(path))
 
     def learn_env(self, env: dict[str, Any]) -> None:
         """Remember the secrets of an env: those with a secret's name, and those that steps use as credentials."""
@@ -102,8 +105,8 @@ class Secrets:
 
     def learn_source(self, text: str) -> None:
         """Remember the secrets that are written out in a starmap or an env file."""
-        self.learn(text)
-        self.add([text[start:end] for start, end in find_written(text, self.names)])
+        found = [text[start:end] for start, end in find_written(text, self.names)]
+        self.add([*found, *map(unquote_plus, found)])
 
     def _learn(self, value: Any, name: str, is_secret: bool, is_answer: bool, most: int | None, depth: int) -> None:
         if isinstance(value, str):
@@ -158,6 +161,10 @@ class Secrets:
             return text
         return cover(text, self._known.find(text) + self._found_in(text))
 
+    def pattern(self, text: str) -> str:
+        """Mask a user's regex, where `sid=\\w+` is no secret, but a value that a template put in may be."""
+        return cover(text, self._known.find(text))
+
     def traceback(self, text: str) -> str:
         """Mask what pytest wrote about Python code, where long values are already cut."""
         if not self.enabled:
@@ -170,7 +177,7 @@ class Secrets:
         if not self.enabled:
             return text
         lines = text.split("\n")
-        spans = by_line(lines, self._known.find(text) + self._written_in(text))
+        spans = by_line(lines, [*self._known.find(text), *find_written(text, self.names)])
         return "\n".join(cover(line, spans.get(number, [])) for number, line in enumerate(lines, 1))
 
     def source_line(self, where: Where) -> str:
@@ -180,11 +187,8 @@ class Secrets:
             return line
         return cover(line, self._known.find(line) + self._written_in_file(where.source).get(where.line, []))
 
-    def _written_in(self, text: str) -> list[Span]:
-        return [*find_written(text, self.names), *find_secrets(text, self.names)]
-
     def _find_in_file(self, source: Source) -> dict[int, list[Span]]:
-        return by_line(source.lines, self._written_in("\n".join(source.lines)))
+        return by_line(source.lines, find_written("\n".join(source.lines), self.names))
 
     def value(self, value: Any, name: str = "") -> Any:
         """Return a masked copy of a value that goes by this name, fit to be written as JSON."""
@@ -192,8 +196,7 @@ class Secrets:
 
     def value_at(self, value: Any, keys: Sequence[str]) -> Any:
         """Return a masked copy of the value that a path leads to."""
-        named = [key for key in keys if not key.startswith("|") and not key.isdigit()]
-        return self._masked(value, named[-1] if named else "", self.is_secret_path(keys), 0)
+        return self._masked(value, _last_name(keys), self.is_secret_path(keys), 0)
 
     def _masked(self, value: Any, name: str, is_secret: bool, depth: int) -> Any:
         if value is None or isinstance(value, bool):
@@ -243,6 +246,11 @@ def holds_secret(value: Any, name: str = "") -> bool:
 def _blank(extra_names: tuple[str, ...], enabled: bool = True) -> Secrets:
     """Return a Secrets that is never taught a value."""
     return Secrets(extra_names, enabled)
+
+
+def _last_name(keys: Sequence[str]) -> str:
+    """Return the name of the field that a path ends in."""
+    return next((key for key in reversed(keys) if not key.startswith("|") and not key.isdigit()), "")
 
 
 def _spelled(value: Any) -> str:

@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator
 
 from .names import Names, is_section
-from .shapes import QUOTED, find_in_secret, named_values, trimmed
+from .shapes import QUOTED, find_in_secret, find_secrets, looks_generated, named_values, trimmed
 from .spans import Span, last_group
 
 _BARE = r"(?:\{\{[^{}\n]*+\}\}|[^\n,{}\[\]`&])++"
-_COMPARISONS = "eq|ne|in|not_in|contains|starts_with|ends_with|应为|等于|不应为|不等于|包含"
 _SEPARATORS = {
     "a key, or a comparison": r"[:：=!]=?",
-    "a comparison in words": rf"(?:{_COMPARISONS})(?= )",
+    "a comparison in words": r"(?:eq|ne|in|not_in)(?= )|不?应为|不?应?等于",
+    "a comparison with a part": r"(?P<part>(?:contains|starts_with|ends_with)(?= )|应?包含)",
     "the path and the value of an assert": r"""(?:,|\n)(?:\s{0,40}"?op"?: ?"?(?:eq|ne)"?,?)?\s{0,40}"?value"?:""",
 }
 _VALUES = {
@@ -31,20 +31,30 @@ _EXTRACTS = re.compile(
     r"""(?:extract|collect)["']?: *+(?:\{(?:[^{}\n]|\{\{[^{}\n]*+\}\})*+"""
     r"""|\n(?P<indent>#? ++)[^\n]*+(?:\n(?P=indent)[^\n]*+)*+)"""
 )
+# A pattern such as `sid=\w+` describes a secret, and is none.
+_PATTERNS = re.compile(rf"""regex["']?(?:,?\s{{1,40}}"?value"?:|[: ]) *+(?:{QUOTED}|\S++)""")
 _PATH = re.compile(r"(?:response|request|items|value|vars|extract)\.\S+|value|~|<<<|[|>][-+]?")
 
 
 def find_written(text: str, names: Names) -> Iterator[Span]:
     """Yield where secrets stand in the text of a starmap or an env file."""
-    text = _EXTRACTS.sub(lambda match: " " * len(match[0]), text)
+    for harmless in (_EXTRACTS, _PATTERNS):
+        text = harmless.sub(lambda match: " " * len(match[0]), text)
+    yield from find_secrets(text, names)
+    yield from _under_names(text, names)
+    for match in _LOGIN.finditer(text):
+        yield from trimmed(text, last_group(match), "")
+
+
+def _under_names(text: str, names: Names) -> Iterator[Span]:
     for name, match in named_values(text, names, _VALUE):
+        if match["part"] and not looks_generated(text[slice(*last_group(match))].strip()):
+            continue
         if match["flow"] and is_section(name):
             # `auth: {bearer: x}` has ordinary fields too, so each is judged by its own name.
             start = match.start("flow")
-            yield from (Span(start + a, start + b) for a, b in find_written(match["flow"], names))
+            yield from (Span(start + a, start + b) for a, b in _under_names(match["flow"], names))
         elif not (match["bare"] and _PATH.fullmatch(match["bare"].rstrip())):
             for start, end in trimmed(text, last_group(match), name):
                 parts = find_in_secret(text[start:end], name.rpartition(".")[2])
                 yield from (Span(start + a, start + b) for a, b in parts)
-    for match in _LOGIN.finditer(text):
-        yield from trimmed(text, last_group(match), "")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import json
 import re
 from dataclasses import dataclass
@@ -10,13 +9,20 @@ from typing import Any
 
 from ..errors import Where
 from ..masking.secrets import MASK, Secrets
+from ..masking.shapes import looks_generated
 from ..values.data import MISSING, type_name
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udfff\ufffe\uffff]")
+_DEEPEST = 30
+# What these ops expect is a description or a bound, and never the value itself.
+_DESCRIBING_OPS = ("type", "regex", "schema", "gt", "ge", "lt", "le")
+_PARTIAL_OPS = ("contains", "not_contains", "starts_with", "ends_with")
+
+Keys = tuple[str, ...]
 
 
 def printable(text: str) -> str:
-    """Keeps a server's text from steering the terminal or breaking XML."""
+    """Escape the characters with which a server could steer the terminal or break XML."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 
 
@@ -24,45 +30,72 @@ def cut(text: str, size: int) -> str:
     return text if len(text) <= size else f"{text[:size]}... ({len(text) - size:,} more characters)"
 
 
-def _pruned(value: Any, budget: list[int], depth: int = 0) -> Any:
-    """The start of a large structure. Strings stay whole, for masking to see."""
-    budget[0] -= len(value) if isinstance(value, str) else 4
-    if not isinstance(value, dict | list):
-        return value
-    if depth > 30:
-        return "..."
-    parts = itertools.takewhile(lambda _: budget[0] > 0, value.items() if isinstance(value, dict) else enumerate(value))
-    kept = {key: _pruned(part, budget, depth + 1) for key, part in parts}
-    if len(kept) < len(value):
-        kept["..."] = f"... ({len(value) - len(kept):,} more)"
-    return kept if isinstance(value, dict) else list(kept.values())
+def pruned(value: Any, size: int) -> Any:
+    """Return about the first `size` characters of a large structure. Strings stay whole, for masking to see."""
+    left = size
+
+    def start_of(value: Any, depth: int) -> Any:
+        nonlocal left
+        left -= len(value) if isinstance(value, str) else 4
+        if not isinstance(value, dict | list):
+            return value
+        if depth > _DEEPEST:
+            return "..."
+        kept = {}
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            if left <= 0:
+                kept["..."] = f"... ({len(value) - len(kept):,} more)"
+                break
+            kept[key] = start_of(part, depth + 1)
+        return kept if isinstance(value, dict) else list(kept.values())
+
+    return start_of(value, 0)
+
+
+def states_the_value(op: str, expected: Any) -> bool:
+    """Return whether what a check expects would give away the value that it checks, as against describing it."""
+    if op in _PARTIAL_OPS and isinstance(expected, str):
+        return looks_generated(expected)
+    return op not in _DESCRIBING_OPS
 
 
 @dataclass(frozen=True)
 class Display:
+    """Masks, cuts and escapes all that a report shows."""
+
     secrets: Secrets
-    scale: int = 1  # of all sizes
+    scale: int = 1  # multiplies all sizes
 
     def text(self, text: str, size: int = 1000) -> str:
         return printable(cut(self.secrets.text(text), size * self.scale))
 
     def masked(self, value: Any, name: str = "", size: int = 300) -> Any:
-        return self.secrets.value(_pruned(value, [size * self.scale]), name)
+        return self.secrets.value(pruned(value, size * self.scale), name)
 
     def json(self, value: Any, name: str = "", size: int = 300) -> str:
-        masked = self.masked(value, name, size)
-        return (
-            MASK if masked is MASK else printable(cut(json.dumps(masked, ensure_ascii=False), size * self.scale + 40))
-        )
+        return self._spelled(self.masked(value, name, size), size)
 
-    def at(self, value: Any, keys: tuple[str, ...], size: int = 300) -> str:
-        """A value that was found at a path, or is expected there."""
+    def at(self, value: Any, keys: Keys, size: int = 300) -> str:
+        """Show the value that a path found. `keys` is the path's `trail`."""
         if value is MISSING:
             return "nothing"
-        return self.json(value, "secret" if self.secrets.is_secret_path(keys) else keys[-1] if keys else "", size)
+        return self._spelled(self.secrets.value_at(pruned(value, size * self.scale), keys), size)
 
-    def typed(self, value: Any, keys: tuple[str, ...]) -> str:
-        return self.at(value, keys) + f" ({type_name(value)})" * (value is not MISSING and value is not None)
+    def expected(self, value: Any, keys: Keys, op: str, size: int = 300) -> str:
+        """Show what a check expects at a path. A pattern, a type or a bound stays readable at a secret's path too."""
+        if op == "regex" and isinstance(value, str):
+            return self._spelled(self.secrets.pattern(value), size)
+        return self.at(value, keys if states_the_value(op, value) else (), size)
+
+    def typed(self, value: Any, keys: Keys, op: str = "eq") -> str:
+        """Show a value with its type. For an expected value, `op` is the check's."""
+        shown = self.expected(value, keys, op)
+        return shown if value is MISSING or value is None else f"{shown} ({type_name(value)})"
 
     def source(self, where: Where) -> str:
-        return printable(cut(self.secrets.source(where.text().strip()), 200 * self.scale))
+        return printable(cut(self.secrets.source_line(where).strip(), 200 * self.scale))
+
+    def _spelled(self, masked: Any, size: int) -> str:
+        if masked == MASK:
+            return MASK
+        return printable(cut(json.dumps(masked, ensure_ascii=False), size * self.scale + 40))
