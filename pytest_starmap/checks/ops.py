@@ -162,8 +162,6 @@ def custom_op(name: str, function: Callable[..., Any]) -> Op:
     return Op(name, holds) if takes_value else Op(name, holds, None)
 
 
-SYMBOLS = {"==": "eq", "!=": "ne", ">=": "ge", "<=": "le", ">": "gt", "<": "lt"}
-
 # `schema` reads files, so it is added where files can be read.
 OPS = (
     Op("eq", equal),

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Mapping
 from typing import Any
 
-from ..checks.ops import OPS, SYMBOLS, Op
+from ..checks.operators import CHINESE_OPERATOR, op_named
+from ..checks.ops import OPS, Op
 from ..checks.paths import Check, Part, Path
 from ..checks.shapes import ROOTS
 from ..checks.suffixes import SUFFIXES
@@ -23,18 +24,10 @@ _INDEX = re.compile(rf"\[\s*(?:({_QUOTED})|(-?\d+|\*|\{{\{{.*?\}}\}}))\s*\]")
 _SUFFIX = re.compile(rf"\s*\|\s*(\w*)(?::(?:({_QUOTED})|((?:\{{\{{.*?\}}\}}|[^\s|])*)))?")
 _QUERY = re.compile(rf"\|\s*(?:jsonpath|xpath):({_QUOTED}|[^\s|]*)")
 _BRACKETS = re.compile(rf"{_QUOTED}|\\.|[\[\]]")
-_OPERATOR = re.compile(r"\s*([=!<>~]+)\s*|\s+(\w+)(?:\s+|$)")
-_OTHER_SPELLINGS = {
-    "=": "==",
-    "===": "==",
-    "!==": "!=",
-    "<>": "!=",
-    "=>": ">=",
-    "=<": "<=",
-    "~=": "regex",
-    "=~": "regex",
-}
-_OTHER_SPELLINGS |= {"equals": "==", "is": "==", "should": "==", "must": "==", "matches": "regex", "has": "contains"}
+_OPERATOR = re.compile(rf"\s*([=!<>~]+|{CHINESE_OPERATOR.pattern})\s*|\s+(\w+)(?:\s+|$)")
+_FUSED_OPERATOR = re.compile(rf"{_QUOTED}|(?P<operator>{CHINESE_OPERATOR.pattern})")
+# A key that ends so has probably swallowed a word such as 应该 or 必须.
+_SWALLOWED_WORD = re.compile(r"(?:[A-Za-z0-9][^\x00-\x7f]+|[应该当须必能可得会定要也都均并])$")
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _BUILT_IN = Vocabulary({op.name: op for op in OPS}, {}, {}, {}, frozenset(), {})
 _FORM = "write PATH OP VALUE, as in `response.status == 200`"
@@ -135,6 +128,10 @@ def _value(text: str, op: Op, where: Where) -> tuple[Any, bool]:
         return text[1:-1], False
     if text.startswith("{{") and template_end(text, 0) == len(text):
         return text, False
+    if re.fullmatch(r"\[[A-Za-z_]+\]", text) and text[1:-1].lower() not in (*_CONSTANTS, "none"):
+        # Chat streams end with [DONE]. For other ops, a list that lacks its quotes is as likely.
+        if op.name in ("eq", "ne", "contains", "starts_with", "ends_with"):
+            return text, False
     words = re.sub(r"\{\{.*?\}\}", "_", text).split()
     if text[0] in "\"'" or (text[0] in "[{" and not text.startswith("{{") and op.name != "regex"):
         try:
@@ -156,14 +153,6 @@ def _value(text: str, op: Op, where: Where) -> tuple[Any, bool]:
     return text, "{{" not in text
 
 
-def _op(name: Any, ops: Mapping[str, Op]) -> Op:
-    if isinstance(name, str) and (op := ops.get(SYMBOLS.get(name, name))):
-        return op
-    other = _OTHER_SPELLINGS.get(str(name))
-    fix = f"did you mean `{other}`?" if other else suggest(str(name), ops)
-    raise Fault(f"unknown op `{name}`", fix + " A line of prose starts with `> `" * bool(other and str(name).isalpha()))
-
-
 def _check(path: Path, op: Op, value: Any, where: Where, each: bool = False, word: bool = False) -> Check:
     if op.accepts is None:
         if value is not MISSING and value is not None and value is not True:
@@ -177,11 +166,43 @@ def _check(path: Path, op: Op, value: Any, where: Where, each: bool = False, wor
 
 
 def _line(text: str, where: Where, vocabulary: Vocabulary, depth: int = 0) -> Check:
-    path = _path_at(text, where, vocabulary, depth)
+    """Read PATH OP VALUE. Keys may be Chinese too, so an operator is cut out of one only if nothing else works."""
+    try:
+        return _check_on(_path_at(text, where, vocabulary, depth), text, where, vocabulary)
+    except Fault as fault:
+        closest = fault
+    for found in itertools.islice(_FUSED_OPERATOR.finditer(text), 20):
+        if not found["operator"]:
+            continue
+        try:
+            path = _whole_path(text[: found.start()], where, vocabulary, depth)
+        except Fault:
+            continue
+        try:
+            check = _check_on(path, text, where, vocabulary)
+        except Fault as fault:
+            closest = fault
+            continue
+        if check.op.name == "not_exists" and _SWALLOWED_WORD.search(path.text):
+            raise Fault(
+                "it is not clear where the path ends", "put a space after the path, and write 不存在 or 不应存在"
+            )
+        return check
+    raise closest
+
+
+def _check_on(path: Path, text: str, where: Where, vocabulary: Vocabulary) -> Check:
+    """Read the operator and the value that follow the path in the text."""
     if not (match := _OPERATOR.match(text, len(path.text))):
         raise Fault(f"the check has no operator after `{path.text}`", _FORM)
-    op, rest = _op(match[1] or match[2], vocabulary.ops), text[match.end() :]
+    operator, rest = match[1] or match[2], text[match.end() :]
+    op = op_named(operator, vocabulary.ops)
     value, word = _value(rest, op, where) if rest else (MISSING, False)
+    if word and not operator.isascii() and re.search("^非?空$|[，。；：、（）]|[且或]", rest):
+        # Chinese has no spaces by which to tell a value from the rest of a sentence.
+        raise Fault(
+            "the value reads as part of a sentence", f'if it is the value, write "{rest}"; a line holds one check'
+        )
     return _check(path, op, value, where, word=word)
 
 
@@ -225,5 +246,5 @@ class Checks:
             raise Fault("the assert has no `path`")
         if not isinstance(each := data.get("each", False), bool):
             raise Fault(f"`each` must be true or false, not {a_type(each)}")
-        op = _op(data.get("op", "eq"), self.vocabulary.ops)
+        op = op_named(data.get("op", "eq"), self.vocabulary.ops)
         return _check(self.path(data["path"], where), op, data.get("value", MISSING), where, each)
