@@ -13,3 +13,4 @@ UPLOAD_BYTES = 512 * MIB
 # Tiny messages cost far more memory than their bytes, so max_bytes alone would not stop an endless stream.
 STREAM_MESSAGES = 500_000
 REDIRECTS = 20
+PATTERN_SECONDS = 3

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from .. import limits
 from ..errors import Fault, Where
 from ..templates.template import Template
-from ..values.data import Written
+from ..values.numbers import parse_float
 
 NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
@@ -83,9 +83,7 @@ def number(match: re.Match[str]) -> int | float:
         raise Fault("the number is too large", "put it in quotes to keep it as text")
     if not match.lastindex and text != "-0":
         return int(text)
-    written = Written(text)
-    written.text = text
-    return written
+    return parse_float(text)
 
 
 def check_size(depth: int, values: int) -> None:

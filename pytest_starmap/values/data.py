@@ -6,10 +6,13 @@ import base64
 import binascii
 import enum
 import json
+import re
+import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
 from ..errors import Fault
+from .numbers import Written, exact, parse_float
 
 
 class _Missing(enum.Enum):
@@ -23,10 +26,8 @@ class Pending(str):
     """In a dry run, a value that only a real run can know, such as `<token>`."""
 
 
-class Written(float):
-    """A number that keeps its spelling, so that `1.10` goes into a header or a password as it was typed."""
-
-    text: str
+class Garbled(str):
+    """Text that could not be decoded cleanly. What it seems to lack may stand in the lost parts."""
 
 
 class Lazy(dict[str, Any]):
@@ -177,6 +178,8 @@ def equal(left: Any, right: Any) -> bool:
         )
     if isinstance(left, list):
         return isinstance(right, list) and len(left) == len(right) and all(map(equal, left, right))
+    if type(left) is not type(right) and is_number(left) and is_number(right):
+        return exact(left) == exact(right)
     return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
 
 
@@ -185,12 +188,38 @@ def _not_json(value: Any) -> NoReturn:
     raise Fault(f"{a_type(value)} can't be written as JSON or text", fix)
 
 
+def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Return a copy in which `change` was applied to each key and to each value that holds no others."""
+    if isinstance(value, dict):
+        return {change(key): map_leaves(part, change) for key, part in value.items()}
+    return [map_leaves(part, change) for part in value] if isinstance(value, list | tuple) else change(value)
+
+
+def _holds_written(value: Any) -> bool:
+    if isinstance(value, dict):
+        value = value.values()
+    elif not isinstance(value, list | tuple):
+        return isinstance(value, Written)
+    return any(_holds_written(part) for part in value if type(part) not in (str, int))
+
+
+def dumps(value: Any, **options: Any) -> str:
+    """Return what `json.dumps` does, but with every digit of each number."""
+    if not _holds_written(value):
+        return json.dumps(value, **options)
+    # `json` has no hook for numbers, so they travel through it as marked strings.
+    mark = secrets.token_hex(16)
+    marked = map_leaves(value, lambda leaf: mark + leaf.text if isinstance(leaf, Written) else leaf)
+    return re.sub(f'"{mark}([^"]*)"', r"\1", json.dumps(marked, **options))
+
+
 def json_dumps(v: Any, ensure_ascii: bool = False, sort_keys: bool = False) -> str:
+    """Return compact JSON. Templates call this by its parameters' names."""
     try:
-        return json.dumps(
+        return dumps(
             v, ensure_ascii=ensure_ascii, sort_keys=sort_keys, separators=(",", ":"), allow_nan=False, default=_not_json
         )
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         raise Fault(f"the value can't be written as JSON: {error}") from None
 
 
@@ -199,16 +228,23 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 _JSON_SPACE = " \t\r\n"
-_decode = json.JSONDecoder(parse_constant=_refuse_constant).raw_decode
+_decode = json.JSONDecoder(parse_float=parse_float, parse_constant=_refuse_constant).raw_decode
 
 
 def try_json(text: str) -> Any:
-    """The parsed text, or MISSING."""
+    """Return the parsed text, or MISSING."""
     try:
-        value, end = _decode(text := text.removeprefix("\ufeff").lstrip(_JSON_SPACE))
+        value, end = _decode(bare := text.removeprefix("\ufeff").lstrip(_JSON_SPACE))
+        return MISSING if bare[end:].strip(_JSON_SPACE) else derived_from(text, value)
     except (ValueError, RecursionError):
         return MISSING
-    return MISSING if text[end:].strip(_JSON_SPACE) else value
+
+
+def derived_from(source: Any, value: Any) -> Any:
+    """Return a value that was made from `source`. If that is Garbled, so is each text in it that has a lost part."""
+    if not isinstance(source, Garbled):
+        return value
+    return map_leaves(value, lambda leaf: Garbled(leaf) if isinstance(leaf, str) and "\ufffd" in leaf else leaf)
 
 
 def as_text(value: Any) -> str:
@@ -230,12 +266,15 @@ def as_bytes(value: Any, encoding: str = "utf-8") -> bytes:
         raise Fault(f"the text has a character that {encoding} can't hold") from None
 
 
-def decode_as(data: bytes, charset: str) -> str:
-    """Text in the charset that a server declared, which may be one that does not exist."""
+def decode_as(data: bytes, encoding: str = "utf-8") -> str:
+    """Return the text, which is Garbled if the bytes don't fit. An encoding that does not exist is read as UTF-8."""
     try:
-        return data.decode(charset, "replace")
+        try:
+            return data.decode(encoding)
+        except UnicodeDecodeError:
+            return Garbled(data.decode(encoding, "replace"))
     except (LookupError, ValueError):
-        return data.decode(errors="replace")
+        return decode_as(data)
 
 
 def to_base64(data: bytes) -> str:
