@@ -30,6 +30,21 @@ class Path:
     keys: tuple[str, ...]  # the literal keys, in order
     uses: frozenset[str]
 
+    @property
+    def trail(self) -> tuple[str, ...]:
+        """The keys with the suffixes among them, as in ("token", "|len"). Masking judges a path by this."""
+        trail = []
+        for part in self.parts:
+            if part.kind == "suffix":
+                trail.append(f"|{part.suffix}")
+            elif part.kind == "key" and isinstance(part.argument, str):
+                trail.append(part.argument)
+        # `keys` may end in the name that an XPath or JSONPath query reads.
+        queried = self.keys[sum(not key.startswith("|") for key in trail) :]
+        queries = [at for at, key in enumerate(trail, 1) if key in ("|xpath", "|jsonpath")]
+        at = queries[-1] if queries else len(trail)
+        return (*trail[:at], *queried, *trail[at:])
+
     def is_just(self, *keys: str) -> bool:
         return self.keys == keys and len(self.parts) == len(keys)
 

@@ -52,8 +52,7 @@ def extract(outcome: Outcome, extracts: Iterable[Extract], scope: Scope, dry: bo
         except Fault as fault:
             outcome.problems.append(Problem.of(fault, wanted.where))
             continue
-        if scope.secrets.is_secret_path(wanted.path.keys):
-            scope.secrets.add(value)
+        scope.secrets.learn_variable(value, wanted.alias, wanted.where, wanted.path.trail)
         scope.bind(wanted.alias, value)
         found[wanted.alias] = value
     if any(isinstance(value, str | list | dict) for value in found.values()):
@@ -65,7 +64,9 @@ def extract(outcome: Outcome, extracts: Iterable[Extract], scope: Scope, dry: bo
 
 def assign(variables: Iterable[Variable], scope: Scope) -> None:
     for variable in variables:
-        scope.bind(variable.name, render(variable.value, scope))
+        value = render(variable.value, scope)
+        scope.secrets.learn_variable(value, variable.name, variable.where)
+        scope.bind(variable.name, value)
 
 
 def check(outcome: Outcome, checks: Iterable[Check], scope: Scope, dry: bool) -> None:

@@ -12,7 +12,7 @@ from ..engine.outcome import Problem
 from ..errors import suggest
 from ..masking.secrets import MASK
 from ..values.data import MISSING, a_type, as_text, list_index
-from .display import Display, cut, printable
+from .display import Display, cut, printable, states_the_value
 
 Diff = Callable[[Any, Any], list[str]]
 _DIFFABLE = 5000
@@ -41,17 +41,17 @@ class Explainer:
         return line
 
     def _hides(self, checked: Checked) -> bool:
-        return self.display.secrets.is_secret_path(checked.check.path.keys) and checked.check.op.name != "type"
+        is_secret = self.display.secrets.is_secret_path(checked.check.path.trail)
+        return is_secret and states_the_value(checked.check.op.name, checked.expected)
 
     def path(self, path: Path) -> str:
         return printable(cut(self.display.secrets.source(path.text), 300))
 
     def check(self, checked: Checked) -> list[str]:
         display, check = self.display, checked.check
-        keys, takes_value = check.path.keys, check.op.accepts is not None
-        wanted_keys = keys if check.op.name != "type" else ()
+        keys, takes_value = check.path.trail, check.op.accepts is not None
         claim = f"{'each ' * check.each}{self.path(check.path)} {check.op.name}"
-        claim += f" {display.at(checked.expected, wanted_keys, 60)}" * takes_value
+        claim += f" {display.expected(checked.expected, keys, check.op.name, 60)}" * takes_value
         if checked.passed:
             return [f"  {claim}"]
         if checked.miss:
@@ -60,13 +60,13 @@ class Explainer:
             f"{claim}, but it is {display.at(checked.actual, keys, 60)}",
             f"  actual:   {display.typed(checked.actual, keys)}",
         ]
-        lines += [f"  expected: {display.typed(checked.expected, wanted_keys)}"] * takes_value
+        lines += [f"  expected: {display.typed(checked.expected, keys, check.op.name)}"] * takes_value
         inner = checked.inner
         if check.op.name == "eq" and not check.each and isinstance(checked.actual, dict | list):
             inner = first_difference(checked.actual, checked.expected, exact=True)
         if inner and (inner[0] or checked.reason):
             inner_keys, actual, expected = keys + inner[0], inner[1], inner[2]
-            wanted = f", expected {display.typed(expected, inner_keys)}" * takes_value
+            wanted = f", expected {display.typed(expected, inner_keys, check.op.name)}" * takes_value
             lines.append(
                 f"  at {display.text('.'.join(inner[0])) or 'the top'}: {display.typed(actual, inner_keys)}{wanted}"
             )
@@ -91,7 +91,7 @@ class Explainer:
 
     def miss(self, miss: Miss, path: Path) -> list[str]:
         there, reached = miss.there, printable(self.display.secrets.source(miss.reached)) or "the result"
-        keys = tuple(key for key in path.keys if key in miss.reached)
+        keys = tuple(key for key in path.trail if key in miss.reached)
         if miss.wanted.endswith("_json") and isinstance(there, dict) and "makers" in dir(there):
             return [
                 f"  {reached} has no {miss.wanted}: " + ("what arrived is not JSON" if there else "nothing arrived")
