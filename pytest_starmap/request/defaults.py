@@ -1,148 +1,230 @@
-"""Request defaults: which of them a request inherits, and how layers of fields merge."""
+"""Request defaults: what the env offers a request, and which of its credentials may go where."""
 
 from __future__ import annotations
 
-from typing import Any
-from urllib.parse import unquote, urlsplit
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from ..errors import Fault
+from ..errors import Fault, Where, one_typo_from
+from ..model import Setting, Step
 from ..protocols import urls
 from ..protocols.base import Protocol
-from ..protocols.tables import ALIASES, BODIES, MERGED
 from ..templates.scope import Scope
-from ..templates.template import render
-from ..values.data import Headers, Pending, as_text, merge
-from .env import TOP_DEFAULTS
+from ..templates.template import Dynamic, names_in, render
+from ..values.data import Pending, as_text
+from . import kinds
+from .env import TOP_DEFAULTS, MergedEnv
+from .layers import Layer, inherited, normalized, overlay
+from .services import Service, Services
+from .toolkit import Toolkit
 
-Layer = dict[str, Any]
 _FOR_ONE_ORIGIN = ("headers", "params", "auth", "cookies")
+_LOGIN_IN_URL = re.compile(r"(?<=://)[^/?#]*@")
 
 
-def section_defaults(env: dict[str, Any], protocol: Protocol) -> Layer:
-    """What the run's env offers this protocol, not yet rendered."""
-    offered = {**{name: env[name] for name in TOP_DEFAULTS if name in env}, **env.get(protocol.section, {})}
-    return {name: value for name, value in offered.items() if name in protocol.fields}
+@dataclass(frozen=True, slots=True, eq=False)
+class Defaults:
+    """What the env offers one protocol, with or without a service. The fields are not yet rendered."""
+
+    fields: Layer
+    places: dict[str, Where]  # of the fields that stand in a file
+    owner: str  # names the section or the service in messages
+    homes: tuple[str, ...] = ("base_url",)  # the fields that may hold the URL which its credentials are for
 
 
-def normalized(layer: Layer, protocol: Protocol) -> Layer:
-    """One name for each field, and a non-web `url` taken apart, so that layers can override each other's parts."""
-    for alias, name in ALIASES.items():
-        if alias in layer and name in protocol.fields:
-            if name in layer:
-                raise Fault(f"`{alias}` is another name for `{name}`", "keep one")
-            layer = {name if key == alias else key: value for key, value in layer.items()}
-    url = layer.get("url")
-    if "host" not in protocol.fields or not isinstance(url, str):
-        return layer
-    if isinstance(url, Pending):
-        return {"host": url, "port": url, **layer}
-    try:
-        parts = urlsplit(url)
-        if parts.scheme not in protocol.schemes or not parts.hostname:
-            raise ValueError
-        found = {"host": parts.hostname, "port": parts.port, "username": parts.username, "password": parts.password}
-    except ValueError:
-        raise Fault(f"`url` must be {next(iter(protocol.schemes), protocol.kind)}://host:port") from None
-    if parts.query or parts.fragment or (parts.path.strip("/") and not protocol.url_path):
-        raise Fault(f"{protocol.kind} can't use what follows the host in `url`", "percent-encode ? and # in a path")
-    if parts.path[1:]:
-        # A mailbox has no leading slash; a folder does.
-        found[protocol.url_path] = parts.path if protocol.url_path == "folder" else parts.path[1:]
-    stated = {
-        name: unquote(part) if isinstance(part, str) else part for name, part in found.items() if part is not None
-    }
-    for name in stated.keys() & layer.keys():
-        if as_text(stated[name]) != as_text(layer[name]):
-            raise Fault(f"`url` and `{name}` disagree", "keep one")
-    return {"port": None, **protocol.schemes[parts.scheme], **stated, **layer}
+class Merged(NamedTuple):
+    """A request's fields with its defaults."""
+
+    fields: Layer
+    is_elsewhere: bool = False  # it goes to another server than the defaults are for
+    withheld: str = ""  # says which credentials were left out for that reason
 
 
-def inherited(under: Layer, over: Layer) -> Layer:
-    """The part of `under` that `over` leaves standing. What is overridden is never rendered, so it may be undefined."""
-    replaced = {name for name in over if name not in MERGED or over[name] is None}
-    bodies = [name for name in BODIES if over.get(name) is not None]
-    if bodies:
-        replaced.update(name for name in BODIES if name not in bodies and not {name, *bodies} <= {"form", "files"})
-    stated = over.get("headers")
-    gone = {str(name).lower() for name in stated} if isinstance(stated, dict) else set()
-    if "authorization" in gone:
-        replaced.add("auth")
-    elif "auth" in over:
-        gone.add("authorization")
-    if "cookies" in over:
-        gone.add("cookie")
-    elif "cookie" in gone:
-        replaced.add("cookies")
-    kept = {name: value for name, value in under.items() if name not in replaced}
-    for name in MERGED:
-        if isinstance(mine := kept.get(name), dict):
-            if name == "headers":
-                kept[name] = {key: value for key, value in mine.items() if str(key).lower() not in gone}
-            elif isinstance(theirs := over.get(name), dict):
-                kept[name] = {
-                    key: None if key in theirs and not isinstance(theirs[key], dict) else value
-                    for key, value in mine.items()
-                }
+class RunEnv:
+    """The run's env as one file sees it."""
+
+    def __init__(self, values: dict[str, Any], toolkit: Toolkit) -> None:
+        self.values = values if isinstance(values, MergedEnv) else MergedEnv(values, {})
+        self.toolkit = toolkit
+        self.services = Services(self.values, toolkit)
+        self._defaults: dict[tuple[Protocol, Service | None], Defaults] = {}
+
+    def defaults(self, protocol: Protocol, service: Service | None = None) -> Defaults:
+        key = protocol, service
+        if key not in self._defaults:
+            if service and protocol.section in service.sections:
+                self._defaults[key] = self._of_service(protocol, service)
+            else:
+                self._defaults[key] = self._of_section(protocol)
+        return self._defaults[key]
+
+    def _of_section(self, protocol: Protocol) -> Defaults:
+        section = self.values.get(protocol.section)
+        section = section if isinstance(section, dict) else {}
+        top = {name: self.values[name] for name in TOP_DEFAULTS if name in self.values}
+        places = {**self._places("", top), **self._places(f"{protocol.section}.", section)}
+        for name in section.keys() - self.toolkit.sections[protocol.section]:
+            # Only a guest's section can have other keys. They are data, unless they look like a slip.
+            if near := one_typo_from(str(name), protocol.fields):
+                cause = f"the section `{protocol.section}:` holds request fields, and `{name}` is not one"
+                raise Fault(cause, f"did you mean `{near}`?", places.get(name))
+        return Defaults(_known_to(protocol, top | section), places, f"`{protocol.section}:`")
+
+    def _of_service(self, protocol: Protocol, service: Service) -> Defaults:
+        section, own = self.defaults(protocol), _known_to(protocol, service.fields)
+        if "host" in protocol.fields and own.keys().isdisjoint(("url", "host")):
+            kept = _for_another_user(section.fields, own, protocol)
+        else:
+            kept = {name: value for name, value in section.fields.items() if name in TOP_DEFAULTS}
+        if contract := section.fields.get("openapi"):
+            bases = section.fields.get("base_url"), own.get("base_url")
+            kept["openapi"] = _IfSameUrl(*bases, contract) if "base_url" in own else contract
+        places = {name: where for name, where in section.places.items() if name not in own}
+        places |= self._places(f"services.{service.name}.", own)
+        homes = ("url", "base_url") if "url" in own and "base_url" not in own else ("base_url",)
+        return Defaults(kept | own, places, f"the service `{service.name}`", homes)
+
+    def _places(self, prefix: str, fields: Layer) -> dict[str, Where]:
+        found = {name: self.values.places.get(prefix + name) for name in fields}
+        return {name: where for name, where in found.items() if where and where.line}
+
+    def inherited_names(self, step: Step, holder: Step, service: Setting | None) -> frozenset[str]:
+        """Return what the templates read in the defaults that a request inherits.
+
+        `holder` is the step itself or its batch, and `service` the nearest one.
+        """
+        if step.request is None:
+            return frozenset()
+        layers = [fields.data for fields in (holder.shared_env, holder.env) if fields]
+        step_env = {name: value for layer in layers for name, value in layer.items()}
+        choices: list[Service | None] = [*self.services.possible_for(service)] if service else [None]
+        names: frozenset[str] = frozenset()
+        for choice in choices:
+            try:
+                kind = holder.kind or kinds.infer(step.request.data, step_env, {}, self.toolkit, choice).kind
+            except Fault:
+                kind = "http"
+            offered = self.defaults(self.toolkit.protocols[kind], choice).fields
+            for layer in (*layers, step.request.data):
+                offered = inherited(offered, layer)
+            names |= names_in(offered)
+        return names
+
+
+def _known_to(protocol: Protocol, fields: Layer) -> Layer:
+    return {name: value for name, value in fields.items() if name in protocol.fields}
+
+
+def _for_another_user(section: Layer, own: Layer, protocol: Protocol) -> Layer:
+    """Return what a service keeps of a section whose server it shares: all but the credentials that it replaces."""
+    kept = dict(section)
+    if "password" not in protocol.fields:
+        kept.pop("headers", None)
+    if "username" in own or "password" in own:
+        kept.pop("password", None)
+        if "url" in kept:
+            kept["url"] = _WithoutLogin(kept["url"])
     return kept
 
 
-def overlay(under: Layer, over: Layer) -> Layer:
-    if not under:
-        return over
-    merged = inherited(under, over)
-    for name, value in over.items():
-        if name == "headers" and isinstance(value, dict) and isinstance(merged.get(name), dict):
-            merged[name] = Headers(merged[name]).under(value)
-        else:
-            merged[name] = merge(merged.get(name), value) if name in MERGED else value
-    return merged
+class _IfSameUrl(Dynamic):
+    """A value that a service inherits only if its `base_url` turns out to be the env's."""
+
+    def __init__(self, url: Any, other_url: Any, value: Any) -> None:
+        self.urls = url, other_url
+        self.value = value
+        self.uses = names_in([url, other_url, value])
+
+    def render(self, scope: Scope) -> Any:
+        url, other_url = (as_text(render(each, scope)).strip().rstrip("/") for each in self.urls)
+        return render(self.value, scope) if url == other_url else None
 
 
-def with_defaults(stated: Layer, offered: Layer, protocol: Protocol, scope: Scope) -> Layer:
-    """The stated fields over the run's defaults, less the credentials that are meant for another server."""
-    if not offered:
-        return stated
-    kept = inherited(offered, stated)
-    if protocol.section == "http":
-        if not kept.keys().isdisjoint(_FOR_ONE_ORIGIN) and not _at_home(stated, offered, scope):
-            kept = {name: value for name, value in kept.items() if name not in _FOR_ONE_ORIGIN}
-        return overlay(normalized(render(kept, scope), protocol), stated)
-    address = {name: offered[name] for name in ("url", "host") if name in offered}
-    defaults = normalized(render({**kept, **address}, scope), protocol)
-    if defaults.get("password") is not None and "password" not in stated:
-        if "host" not in defaults:
-            fix = "add `host` to the section"
-            raise Fault(
-                f"the password in `{protocol.section}:` goes only to that section's `host`, and it has none", fix
-            )
-        if as_text(stated.get("host", defaults["host"])).lower() != as_text(defaults["host"]).lower():
-            defaults = {name: value for name, value in defaults.items() if name not in ("username", "password", "url")}
-    return overlay(defaults, stated)
+class _WithoutLogin(Dynamic):
+    """A section's `url`, less the user name and password in it."""
+
+    def __init__(self, url: Any) -> None:
+        self.url = url
+        self.uses = names_in(url)
+
+    def render(self, scope: Scope) -> Any:
+        url = render(self.url, scope)
+        return _LOGIN_IN_URL.sub("", url) if isinstance(url, str) and not isinstance(url, Pending) else url
 
 
-def with_edits(fields: Layer, shown: Layer, edited: Layer) -> Layer:
-    """Carry a hook's edits of the finished request back to the fields that it was made from."""
+def with_defaults(stated: Layer, defaults: Defaults, protocol: Protocol, scope: Scope) -> Merged:
+    """Return the stated fields over the defaults, less the credentials that are meant for another server."""
+    if not defaults.fields:
+        return Merged(stated)
+    if protocol.section != "http":
+        return _with_host_defaults(stated, defaults, protocol, scope)
+    kept = inherited(defaults.fields, stated)
+    credentials = [name for name in _FOR_ONE_ORIGIN if kept.get(name)]
+    home = _home(defaults, credentials, scope) if credentials or "openapi" in kept else None
+    if home is None or _goes_to(home, stated, defaults, scope):
+        return Merged(overlay(normalized(render(kept, scope), protocol), stated))
+    kept = {name: value for name, value in kept.items() if name not in _FOR_ONE_ORIGIN}
+    names = " and ".join(f"`{name}`" for name in credentials)
+    withheld = f"this request did not get the {names} of {defaults.owner}, which may go only to {_origin_text(home)}"
+    fields = overlay(normalized(render(kept, scope), protocol), stated)
+    return Merged(fields, is_elsewhere=True, withheld=withheld if credentials else "")
 
-    def changes(before: Layer, after: Layer) -> Layer:
-        return {name: after.get(name) for name in (*before, *after) if before.get(name) != after.get(name)}
 
-    changed = changes(shown, edited)
-    if "url" in changed and "params" in fields:
-        # The URL that the hook saw has the params in it already.
-        changed["params"] = changes(shown["params"], edited.get("params") or {})
-    if isinstance(changed.get("headers"), dict) and "headers" in shown:
-        changed["headers"] = Headers(fields.get("headers", {})).under(changes(shown["headers"], edited["headers"]))
-    return {**fields, **changed}
-
-
-def _at_home(stated: Layer, offered: Layer, scope: Scope) -> bool:
-    """Whether the request goes to the origin of the run's base_url."""
-    if not (home := render(offered.get("base_url"), scope)):
-        names = ", ".join(name for name in _FOR_ONE_ORIGIN if name in offered)
-        raise Fault(
-            f"`http:` has {names}, which go only to the origin of `base_url`, and there is none", "set `base_url`"
+def _home(defaults: Defaults, credentials: list[str], scope: Scope) -> Any:
+    """Return the URL whose origin the defaults are meant for, or None if they name none."""
+    for name in defaults.homes:
+        home = render(defaults.fields.get(name), scope)
+        home = home.strip() if type(home) is str else home
+        if urls.scheme_of(home) or (home and name == defaults.homes[-1]):
+            return home
+    if credentials:
+        cause = (
+            f"{defaults.owner} has {', '.join(credentials)}, which go only to the origin of `{name}`, and there is none"
         )
-    url = stated["url"] if "url" in stated else render(offered.get("url"), scope)
+        raise Fault(cause, f"set `{name}`")
+    return None
+
+
+def _goes_to(home: Any, stated: Layer, defaults: Defaults, scope: Scope) -> bool:
+    url = stated["url"] if "url" in stated else render(defaults.fields.get("url"), scope)
     url = url.strip() if isinstance(url, str) else url
-    target = url if urls.scheme_of(url) else stated.get("base_url", home)
-    return target is home or urls.origin(target) == urls.origin(home)
+    if urls.scheme_of(url):
+        target = url
+    else:
+        target = stated["base_url"] if "base_url" in stated else render(defaults.fields.get("base_url"), scope)
+        target = target.strip() if type(target) is str else target
+    return target == home or urls.origin(target) == urls.origin(home)
+
+
+def _origin_text(url: Any) -> str:
+    return "/".join(_LOGIN_IN_URL.sub("", as_text(url)).partition("?")[0].split("/")[:3])
+
+
+def _with_host_defaults(stated: Layer, defaults: Defaults, protocol: Protocol, scope: Scope) -> Merged:
+    """Merge for a protocol whose address is a `host`, which is the only one that gets the defaults' credentials."""
+    # A guest such as grpc logs in with headers, and they are for one port. Mail has several ports on one host.
+    credential, parts = ("headers", ("host", "port")) if protocol.guest else ("password", ("host",))
+    address = {name: defaults.fields[name] for name in ("url", *parts) if name in defaults.fields}
+    offered = normalized(render({**inherited(defaults.fields, stated), **address}, scope), protocol)
+    if offered.get(credential) in (None, {}) or (credential == "password" and "password" in stated):
+        return Merged(overlay(offered, stated))
+    if "host" not in offered:
+        cause = f"the {credential} in {defaults.owner} may go only to the `host` beside it, and there is none"
+        raise Fault(cause, "add `host` there")
+    home = ":".join(as_text(offered.get(name)).lower() for name in parts)
+    if home == ":".join(as_text(stated.get(name, offered.get(name))).lower() for name in parts):
+        return Merged(overlay(offered, stated))
+    offered = {name: value for name, value in offered.items() if name not in (credential, "username", "url")}
+    withheld = f"this request did not get the `{credential}` of {defaults.owner}, which may go only to {home}"
+    return Merged(overlay(offered, stated), is_elsewhere=True, withheld=withheld)
+
+
+def section_defaults(env: dict[str, Any], protocol: Protocol) -> Layer:
+    """Return what the run's env offers this protocol, not yet rendered."""
+    return _known_to(
+        protocol, {**{name: env[name] for name in TOP_DEFAULTS if name in env}, **env.get(protocol.section, {})}
+    )
+
+
+__all__ = ["inherited"]

@@ -3,25 +3,34 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
 
 from ..errors import Fault
 from ..protocols.base import Protocol
 from ..protocols.urls import scheme_of
 from ..values.data import Headers
+from .layers import Layer
+from .services import Service
 from .toolkit import Toolkit
 
 _Clues = tuple[frozenset[str], str]  # the names of the fields, and the action
 
 
 def infer(
-    request: dict[str, Any], step_env: dict[str, Any], http_defaults: dict[str, Any], toolkit: Toolkit
+    request: Layer, step_env: Layer, http_defaults: Layer, toolkit: Toolkit, service: Service | None = None
 ) -> Protocol:
+    """Return the protocol that the fields point to. The env's defaults and the service only settle a tie."""
     merged = {**step_env, **request} if step_env else request
     url = merged.get("url")
     scheme = scheme_of(getattr(url, "text", url))
     is_web = bool(scheme) or "url" in request or (url is not None and "host" not in merged)
     found = _candidates(scheme, is_web, (_clues(request), _clues(step_env)), toolkit)
+    if (
+        len(found) > 1
+        and service
+        and "http" not in service.sections
+        and not (is_web and scheme in ("", "http", "https"))
+    ):
+        found = [protocol for protocol in found if protocol.section in service.sections] or found
     if len(found) > 1:
         kinds = [protocol.kind for protocol in found]
         base_url = merged.get("base_url", http_defaults.get("base_url"))
@@ -37,21 +46,21 @@ def infer(
     return found[0]
 
 
-def _clues(fields: dict[str, Any]) -> _Clues:
+def _clues(fields: Layer) -> _Clues:
     return frozenset(fields), action if isinstance(action := fields.get("action"), str) else ""
 
 
 @functools.lru_cache(maxsize=256)
 def _candidates(scheme: str, is_web: bool, layers: tuple[_Clues, ...], toolkit: Toolkit) -> list[Protocol]:
     """Narrows the protocols by each clue in turn. A clue that fits none is left for validation to explain."""
-    found = list(toolkit.protocols.values())
+    found = _admitted(scheme, layers[0][0], toolkit)
     if scheme and scheme not in ("http", "https"):
         found = [protocol for protocol in found if scheme in protocol.schemes]
         if not found:
             schemes = dict.fromkeys(name for protocol in toolkit.protocols.values() for name in protocol.schemes)
             raise Fault(f"no protocol has the URL scheme `{scheme}`", f"use one of: {', '.join(schemes)}")
     elif is_web:
-        found = [protocol for protocol in found if "base_url" in protocol.fields or scheme in protocol.schemes]
+        found = [protocol for protocol in found if _takes_web_url(protocol, scheme)]
     for names, action in layers:
         scores = [_fit(protocol, names, action) for protocol in found]
         found = [protocol for protocol, score in zip(found, scores, strict=True) if score == max(scores)]
@@ -59,12 +68,28 @@ def _candidates(scheme: str, is_web: bool, layers: tuple[_Clues, ...], toolkit: 
     return [protocol for protocol in found if scheme in protocol.schemes] or found
 
 
+def _admitted(scheme: str, names: frozenset[str], toolkit: Toolkit) -> list[Protocol]:
+    """Return the protocols to choose from. A guest is one only by a scheme or a field that no regular one has."""
+    regulars = [protocol for protocol in toolkit.protocols.values() if not protocol.guest]
+    own_names = names.difference(*(protocol.fields for protocol in regulars))
+    is_own_scheme = not any(scheme in protocol.schemes for protocol in regulars)
+    guests = [protocol for protocol in toolkit.protocols.values() if protocol.guest]
+    return regulars + [
+        guest for guest in guests if own_names & guest.fields.keys() or (is_own_scheme and scheme in guest.schemes)
+    ]
+
+
+def _takes_web_url(protocol: Protocol, scheme: str) -> bool:
+    # In a dry run, a guest's URL may be a placeholder without a scheme.
+    return "base_url" in protocol.fields or scheme in protocol.schemes or (protocol.guest and "url" in protocol.fields)
+
+
 def _fit(protocol: Protocol, names: frozenset[str], action: str) -> int:
     known = protocol.fields
     return len(names & known.keys()) + ("action" in known and action in known["action"].choices)
 
 
-def _accepts_events(*layers: dict[str, Any]) -> bool:
+def _accepts_events(*layers: Layer) -> bool:
     accept = None
     for layer in layers:
         if isinstance(headers := layer.get("headers"), dict):

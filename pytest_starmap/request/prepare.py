@@ -1,42 +1,33 @@
-"""From a step's `request` to an Exchange that is ready to send. Real runs and dry runs both come through here."""
+"""From a step's `request` to an exchange that is ready to send. Real runs and dry runs both come through here."""
 
 from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import Fault, Where, suggest
-from ..model import Fields, Setting, Step
-from ..protocols.base import Exchange, Protocol, Shared
+from ..errors import Fault, Where
+from ..model import Fields, Setting
+from ..protocols.base import BrokeOff, Exchange, Protocol, Resources
 from ..protocols.cookies import Jar
+from ..protocols.net import perform
 from ..protocols.tables import BODIES
 from ..syntax.mappings import unknown_field
 from ..templates.expressions import env_view
 from ..templates.scope import Scope
-from ..templates.template import Dynamic, render
-from ..values import coerce
-from ..values.data import MISSING, Pending, is_pending
-from . import kinds
-from .defaults import Layer, normalized, overlay, section_defaults, with_defaults, with_edits
-from .toolkit import Toolkit
+from ..templates.template import render
+from . import auth, kinds
+from .contracts import ContractCheck, Contracts
+from .defaults import Defaults, with_defaults
+from .defaults import RunEnv as RunEnv
+from .finishing import checked, finish
+from .layers import Layer, normalized, overlay, with_edits
+from .oauth2 import Login
+from .services import Service
+from .stepenv import StepEnv as StepEnv
 
-Place = Callable[[str], Where]
-
-
-class RunEnv:
-    """The run's env as one file sees it, and the request defaults that it offers each protocol."""
-
-    def __init__(self, values: dict[str, Any], toolkit: Toolkit) -> None:
-        self.values = values
-        self.toolkit = toolkit
-        self._defaults: dict[str, Layer] = {}
-
-    def defaults(self, protocol: Protocol) -> Layer:
-        if protocol.kind not in self._defaults:
-            self._defaults[protocol.kind] = section_defaults(self.values, protocol)
-        return self._defaults[protocol.kind]
+BeforeRequest = Callable[[str, dict[str, Any], Any], Any]
 
 
 @dataclass(slots=True)
@@ -45,108 +36,111 @@ class Surroundings:
 
     env: RunEnv
     jar: Jar
-    shared: Shared
+    resources: Resources
     service: Setting | None  # the nearest `service`: the step's, the task's or the file's
     names_read: Callable[[], Collection[str]]  # gives what the templates of the enclosing script read
-    before_request: Callable[[str, dict[str, Any], Any], Any] | None = None
+    before_request: BeforeRequest | None = None
+    contracts: Contracts = field(default_factory=Contracts)
 
 
-class _Once(Dynamic):
-    """A value of a step's `env`. It is rendered once, over the run's env, whoever asks first."""
+@dataclass(slots=True)
+class Prepared:
+    """A request that is ready to send."""
 
-    uses = frozenset[str]()
+    protocol: Protocol
+    exchange: Exchange
+    withheld: str  # says which of the env's credentials it did not get, for the report of a failure
+    login: Login | None
+    contract: ContractCheck | None
 
-    def __init__(self, data: Any, scope: Scope) -> None:
-        self.data = data
-        self.scope = scope
-        self.value = MISSING
-
-    def render(self, scope: Scope) -> Any:
-        if self.value is MISSING:
-            self.value = render(self.data, self.scope)
-        return self.value
-
-
-class StepEnv:
-    """The `env` of one step, or of all the items of a batch."""
-
-    def __init__(self, step: Step, scope: Scope) -> None:
-        self.step = step
-        self.scope = scope
-        self.layers: list[tuple[Fields, dict[str, _Once]]] = []
-        for fields in (step.shared_env, step.env):
-            if fields:
-                values = {name: _Once(value, self.scope) for name, value in fields.data.items()}
-                self.layers.append((fields, values))
-                self.scope = self.scope.with_env({**self.scope.env, **values})
-
-    def rendered(self, protocol: Protocol | None, around: Surroundings) -> Layer:
-        """Its request fields; before the protocol is known, all of them."""
-        merged: Layer = {}
-        for fields, values in self.layers:
-            layer = render(values, self.scope)
-            if protocol is not None:
-                for name in layer.keys() - protocol.fields.keys():
-                    self._excuse(name, fields, protocol, around)
-                layer = normalized({name: value for name, value in layer.items() if name in protocol.fields}, protocol)
-            merged = overlay(merged, layer)
-        return merged
-
-    def _excuse(self, name: str, fields: Fields, protocol: Protocol, around: Surroundings) -> None:
-        """A key that this protocol lacks must serve another protocol, or a template."""
-        if fields is self.step.shared_env and name in around.env.toolkit.vocabulary.all_fields:
-            return
-        if f"env.{name}" not in around.names_read():
-            fault = unknown_field(name, protocol.fields, f"`env` holds request fields, and {protocol.kind}")
-            raise fault.at(fields.place(name))
+    async def send(self) -> BrokeOff | None:
+        """Send the request. Getting its token comes first, so that it does not count in `elapsed_ms` or `timeout`."""
+        if self.login:
+            await self.login.authorize()
+        return await perform(self.protocol, self.exchange)
 
 
 def prepare(request: Fields, step_env: StepEnv, scope: Scope, around: Surroundings) -> tuple[Protocol, Exchange]:
-    def place(name: str) -> Where:
-        for fields in (request, *(fields for fields, _ in reversed(step_env.layers))):
-            if name in fields.data:
-                return fields.place(name)
-        return request.where
+    prepared = prepare_request(request, step_env, scope, around)
+    return prepared.protocol, prepared.exchange
 
+
+def prepare_request(request: Fields, step_env: StepEnv, scope: Scope, around: Surroundings) -> Prepared:
+    """Render the request, merge it over the step's `env` and the run's defaults, check it and finish it."""
     own = None
     try:
         own = render(request.data, scope)
-        protocol = _protocol(own, step_env, around)
-        for name in own.keys() - protocol.fields.keys():
-            raise unknown_field(name, protocol.fields, f"this {protocol.kind} request").at(place(name))
-        own = normalized(own, protocol)
-        under = step_env.rendered(protocol, around) if step_env.layers else {}
-        stated = overlay(under, own)
-        for name in protocol.selectors:
-            if stated.get(name, "") is None and under.get(name) is None and name not in around.env.defaults(protocol):
-                cause = f"`{name}` is null, so the request would act on something else"
-                raise Fault(cause, "check where the value comes from, or leave the field out", place(name))
-        fields = with_defaults(stated, around.env.defaults(protocol), protocol, scope.with_env(around.env.values))
-        if "method" in protocol.fields and fields.get("method") is None:
-            fields["method"] = _method(own, fields)
-        request_fields = _checked(fields, protocol, place)
-        exchange = _finished(protocol, request_fields, own, place, scope, around)
-        if around.before_request:
-            edited = copy.deepcopy(exchange.request)
-            around.before_request(protocol.kind, edited, env_view(scope.env, scope))
-            if edited != exchange.request:
-                for name in edited.keys() - protocol.fields.keys():
-                    raise unknown_field(
-                        name, protocol.fields, f"after pytest_starmap_before_request, this {protocol.kind} request"
-                    )
-                fields = normalized(with_edits(request_fields, exchange.request, edited), protocol)
-                exchange = _finished(protocol, _checked(fields, protocol, place), own, place, scope, around)
+        return _prepared(own, request, step_env, scope, around)
     except Fault as fault:
         scope.secrets.learn(own)
         raise fault.at(request.where) from None
-    return protocol, exchange
 
 
-def _protocol(own: Layer, step_env: StepEnv, around: Surroundings) -> Protocol:
-    protocols = around.env.toolkit.protocols
-    if kind := step_env.step.kind:
-        return protocols[kind]
-    return kinds.infer(own, step_env.rendered(None, around), around.env.defaults(protocols["http"]), around.env.toolkit)
+@dataclass(slots=True)
+class _Places:
+    """Finds the line where a field of the merged request was written."""
+
+    request: Fields
+    step_env: StepEnv
+    defaults: Defaults
+
+    def __call__(self, name: str) -> Where:
+        if name in self.request.data:
+            return self.request.place(name)
+        return self.step_env.place(name) or self.defaults.places.get(name) or self.request.where
+
+
+def _prepared(own: Layer, request: Fields, step_env: StepEnv, scope: Scope, around: Surroundings) -> Prepared:
+    env = around.env
+    service = env.services.picked_by(around.service, scope) if around.service else None
+    protocol = _protocol(own, step_env, env, service)
+    defaults = env.defaults(protocol, service)
+    place = _Places(request, step_env, defaults)
+    for name in own.keys() - protocol.fields.keys():
+        raise unknown_field(name, protocol.fields, f"this {protocol.kind} request").at(place(name))
+    own = normalized(own, protocol)
+    under = step_env.fields_for(protocol, env.toolkit, around.names_read)
+    stated = overlay(under, own)
+    for name in protocol.selectors:
+        if stated.get(name, "") is None and under.get(name) is None and name not in defaults.fields:
+            cause = f"`{name}` is null, so the request would act on something else"
+            raise Fault(cause, "check where the value comes from, or leave the field out", place(name))
+    merged, is_elsewhere, withheld = with_defaults(stated, defaults, protocol, scope.with_env(env.values))
+    if "method" in protocol.fields and merged.get("method") is None:
+        merged = {**merged, "method": _method(own, merged)}
+    jar = around.jar.for_service(service.name) if service else around.jar
+
+    def finished(fields: Layer) -> Exchange:
+        exchange = Exchange(dict(fields), place, scope, jar, around.resources)
+        finish(exchange, protocol, own)
+        return exchange
+
+    fields = checked(merged, protocol, place)
+    exchange = finished(fields)
+    if around.before_request and (edited := _edited_by(around.before_request, protocol, exchange)) is not None:
+        exchange = finished(
+            checked(normalized(with_edits(fields, exchange.request, edited), protocol), protocol, place)
+        )
+    if protocol.section != "http":
+        return Prepared(protocol, exchange, withheld, None, None)
+    login = auth.attach(exchange, env.toolkit.protocols["http"]) if "auth" in exchange.request else None
+    contract = around.contracts.named_by(exchange) if "openapi" in exchange.request else None
+    check = ContractCheck(contract, exchange, applies="openapi" in stated or not is_elsewhere) if contract else None
+    return Prepared(protocol, exchange, withheld, login, check)
+
+
+def _protocol(own: Layer, step_env: StepEnv, env: RunEnv, service: Service | None) -> Protocol:
+    protocols, step = env.toolkit.protocols, step_env.step
+    if step.kind:
+        protocol = protocols[step.kind]
+    else:
+        http_defaults = env.defaults(protocols["http"], service).fields
+        protocol = kinds.infer(own, step_env.everything(), http_defaults, env.toolkit, service)
+    # A task's service leaves its steps of other protocols alone, but a step's own can only be meant for that step.
+    if service and step.service and protocol.section not in service.sections:
+        cause = f"the service `{service.name}` has fields that a {protocol.kind} request can't use"
+        raise Fault(cause, "pick another service, or set `kind`", step.service.where)
+    return protocol
 
 
 def _method(own: Layer, fields: Layer) -> str:
@@ -158,50 +152,12 @@ def _method(own: Layer, fields: Layer) -> str:
     return "GET"
 
 
-def _checked(fields: Layer, protocol: Protocol, place: Place) -> Layer:
-    request: Layer = {}
-    for name, value in fields.items():
-        field = protocol.fields[name]
-        if value is None:
-            if name == "cookies":  # not just removed: it also holds back the jar's
-                request[name] = None
-            continue
-        try:
-            request[name] = value = field.check(name, value)
-            if field.choices and value not in field.choices:
-                raise Fault(f"{protocol.kind} has no {name} `{value}`", suggest(value, field.choices))
-        except Fault as fault:
-            if not isinstance(value, Pending) and not isinstance(fault, coerce.NotYetKnown):
-                raise fault.at(place(name)) from None
-            request[name] = value
-    for name, field in protocol.implied.items():
-        if name not in request:
-            if field.required:
-                fix = "give it, or a `url`" if name in ("host", "port") else "add it; a null value counts as missing"
-                raise Fault(f"this {protocol.kind} request needs `{name}`", fix, place(name))
-            request[name] = field.default
-    return request
-
-
-def _finished(
-    protocol: Protocol, fields: Layer, own: Layer, place: Place, scope: Scope, around: Surroundings
-) -> Exchange:
-    exchange = Exchange(dict(fields), place, scope, around.jar, around.shared)
-    exchange.stated = own
-    for name in own if "action" in fields else ():
-        if (actions := protocol.fields[name].actions) and name in fields and fields["action"] not in actions:
-            if not is_pending(fields["action"]):
-                cause = f"`{name}` is not used by the action `{fields['action']}`"
-                raise Fault(cause, f"remove it, or set `action` to {' or '.join(actions)}", place(name))
-    try:
-        if protocol.prepare:
-            protocol.prepare(exchange)
-    except coerce.NotYetKnown:
-        pass
-    except Exception as error:
-        # A dry run can leave a placeholder where a mapping or a number will be.
-        if isinstance(error, Fault) or not is_pending(fields):
-            raise
-    finally:
-        scope.secrets.learn(exchange.request)
-    return exchange
+def _edited_by(hook: BeforeRequest, protocol: Protocol, exchange: Exchange) -> Layer | None:
+    """Show the hook a copy of the finished request, and return that copy if it changed."""
+    edited, scope = copy.deepcopy(exchange.request), exchange.variables
+    hook(protocol.kind, edited, env_view(scope.env, scope))
+    for name in edited.keys() - protocol.fields.keys():
+        if name not in exchange.request:
+            owner = f"after pytest_starmap_before_request, this {protocol.kind} request"
+            raise unknown_field(name, protocol.fields, owner)
+    return None if edited == exchange.request else edited

@@ -17,7 +17,7 @@ Functions = Mapping[str, Callable[..., Any]]
 
 
 class Toolkit:
-    """Of two with the same name, the later wins."""
+    """What one folder's starmaps can use. Of two with the same name, the later wins."""
 
     def __init__(self, helpers: Functions, ops: Functions, protocols: Iterable[Protocol]) -> None:
         self.protocols = {
@@ -35,6 +35,9 @@ class Toolkit:
         self.sections: dict[str, frozenset[str]] = {}
         for kind, protocol in self.protocols.items():
             self.sections[protocol.section] = self.sections.get(protocol.section, frozenset()) | fields[kind]
+        # An env may hold plain data under the name of a guest's section.
+        regular_sections = {protocol.section for protocol in self.protocols.values() if not protocol.guest}
+        self.guest_sections = self.sections.keys() - regular_sections
         shapes = {kind: protocol.response for kind, protocol in self.protocols.items()}
         any_response: dict[str, Any] = {}
         for shape in shapes.values():
