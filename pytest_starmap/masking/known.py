@@ -6,6 +6,7 @@ import base64
 import bisect
 import collections
 import html
+import itertools
 import json
 import re
 import threading
@@ -61,12 +62,15 @@ class KnownValues:
             if len(self._forwards) != len(self.values):
                 self._forwards = sorted(self.values.copy())
                 self._backwards = sorted(secret[::-1] for secret in self._forwards)
-            for dots in re.finditer(r"\.{3,}", text) if self._forwards else ():
-                start, end = dots.span()
-                if size := _longest_start(text[max(start - _LONGEST_PIECE, 0) : start], self._forwards):
-                    spans.append(Span(start - size, start))
-                if size := _longest_start(text[end : end + _LONGEST_PIECE][::-1], self._backwards):
-                    spans.append(Span(end, end + size))
+            pieces = text.split("...") if self._forwards else []
+            at = 0
+            for before, after in itertools.pairwise(pieces):
+                at += len(before)
+                if size := _longest_start(before[-_LONGEST_PIECE:], self._forwards):
+                    spans.append(Span(at - size, at))
+                at += len("...")
+                if size := _longest_start(after[:_LONGEST_PIECE][::-1], self._backwards):
+                    spans.append(Span(at, at + size))
         return spans
 
     def _index(self) -> None:

@@ -31,15 +31,15 @@ _SECTIONS = _table("auth session")
 
 # A name that ends in one of these tells something about a secret, as `token_type` does, and is not the secret.
 _PROPERTIES = _table(
-    "type kind name username label description status state error message hint format algorithm alg version scope"
+    "type kind name username label description status state error message format algorithm alg version scope"
     " scopes method methods mode policy rules strength required enabled supported valid field issuer audience region"
     " count length len size limit rate usage used remaining details age ttl lifetime timeout expires expiry"
-    " expiration exp in at date time seconds minutes days ms domain path site"
+    " expiration exp expiresin at date time seconds minutes days ms domain path samesite"
 )
 # These say where a secret is kept. Inside an object of secrets they count for nothing: a URL there may be the secret.
 _PLACES = _table("url uri endpoint file dir arn")
 # Language models count their tokens.
-_COUNTING = _table("max min total num number prompt completion input output cached reasoning")
+_COUNTING = _table("max min total num number prompt completion input output cached reasoning remaining")
 _ORDINARY_PHRASES = (("summary", "pass"), ("token", "id"), ("key", "id"))
 # Nothing, a boolean, or a placeholder of the op `matches`.
 _ORDINARY_VALUE = re.compile(
@@ -58,8 +58,12 @@ def _has_phrase(words: Sequence[str], phrase: Sequence[str]) -> bool:
     return any(words[at : at + len(phrase)] == phrase for at in range(len(words)))
 
 
+def _is_property(words: tuple[str, ...]) -> bool:
+    return "".join(words[-1:]) in _PROPERTIES or "".join(words[-2:]) in _PROPERTIES
+
+
 def _are_secret(words: tuple[str, ...]) -> bool:
-    if not words or words[-1] in _PROPERTIES or words[-1] in _PLACES or words[-2:] in _ORDINARY_PHRASES:
+    if not words or _is_property(words) or words[-1] in _PLACES or words[-2:] in _ORDINARY_PHRASES:
         return False
     if "tokens" in words and not _COUNTING.isdisjoint(words):
         return False
@@ -98,7 +102,7 @@ class Names:
         if not parent_is_secret or is_section(parent):
             return False
         # The keys of `cookies` are names that a server chose, so none of them is a property.
-        return parent.lower().endswith("cookies") or _PROPERTIES.isdisjoint(words_of(key)[-1:])
+        return parent.lower().endswith("cookies") or not _is_property(words_of(key))
 
     def is_secret_path(self, keys: Sequence[str]) -> bool:
         """Return whether a path leads to a secret. Its suffixes stand among the keys, as in `("token", "|len")`."""

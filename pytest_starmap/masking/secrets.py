@@ -14,7 +14,7 @@ from ..errors import Fault, Source, Where
 from ..values.data import Pending, as_text, from_base64, from_hex, is_number, to_base64
 from .known import SHORTEST, KnownValues
 from .names import BUILT_IN_NAMES, SECRET_WORDS, Names, is_login, is_ordinary_value
-from .shapes import PLACEHOLDER, QUERY_CREDENTIALS, SCHEME, find_in_secret, find_secrets, looks_generated
+from .shapes import PLACEHOLDER, QUERY_CREDENTIALS, find_in_secret, find_secrets, looks_generated
 from .spans import MASK as MASK
 from .spans import Span, by_line, cover
 from .uses import Uses
@@ -89,6 +89,11 @@ class Secrets:
         if self.enabled:
             self._learn(value, name, self.names.is_secret(name), True, most, 0)
 
+    def learn_at(self, value: Any, path: Sequence[str]) -> None:
+        """Remember the secrets in what a check found, or expected, at a path."""
+        if self.enabled:
+            self._learn(value, _last_name(path), self.is_secret_path(path), True, None, 0)
+
     def learn_variable(self, value: Any, name: str, where: Where, path: Sequence[str] = ()) -> None:
         """Remember a variable's value if some step uses it as a credential, or if `path` took it from a secret."""
         if self.is_secret_path(path):
@@ -123,7 +128,7 @@ class Secrets:
             for key, part in list(dict.items(value)):
                 if isinstance(key, str):
                     is_secret_part = self._is_secret_field(value, key, name, is_secret)
-                    if is_secret_part and is_login(key, name) and isinstance(part, list):
+                    if is_secret_part and isinstance(part, list) and is_login(key, "auth"):
                         part = part[-1:]
                     self._learn(part, key, is_secret_part, is_answer, most, depth + 1)
         elif isinstance(value, list | tuple):
@@ -138,9 +143,7 @@ class Secrets:
     def _remember(self, text: str, is_answer: bool) -> None:
         if len(text) < SHORTEST or text in self._known.values or text.lower() in SECRET_WORDS:
             return
-        if scheme := SCHEME.match(text):
-            self._remember(text[scheme.end() :], is_answer)
-        elif (other := _OTHER_SCHEME.fullmatch(text)) and looks_generated(other[1]):
+        if (other := _OTHER_SCHEME.fullmatch(text)) and looks_generated(other[1]):
             self._known.add(text)
             self._known.add(other[1])
         elif not PLACEHOLDER.fullmatch(text) and not (is_answer and _MESSAGE.fullmatch(text)):

@@ -35,15 +35,18 @@ class Uses:
         """Yield the parts of a variable's value that are credentials, each with the name that it goes by."""
         if name in self._parts:
             for keys in self._parts[name].get(_place(where), ()):
-                yield from _parts_at(value, name, keys)
+                yield from ((key, part) for key, part, _ in parts_at(value, name, keys))
 
 
-def _parts_at(value: Any, name: str, keys: Keys) -> Iterator[tuple[str, Any]]:
-    """Follow the keys as far as they lead. `*` stands for a key that is known only when the step runs."""
+def parts_at(value: Any, name: str, keys: Keys) -> Iterator[tuple[str, Any, Keys]]:
+    """Follow the keys as far as they lead, and yield each part's name, the part, and the keys that are left.
+
+    `*` stands for any key.
+    """
     if not keys or not isinstance(value, dict | list):
-        yield name, value
+        yield name, value, keys
     elif keys[0] == "*":
         for key, part in value.items() if isinstance(value, dict) else ((name, part) for part in value):
-            yield from _parts_at(part, str(key), keys[1:])
+            yield from parts_at(part, str(key), keys[1:])
     elif (part := child(value, keys[0])) is not MISSING:
-        yield from _parts_at(part, keys[0], keys[1:])
+        yield from parts_at(part, keys[0], keys[1:])

@@ -19,7 +19,7 @@ _SEPARATORS = {
 _VALUES = {
     "quoted": QUOTED,
     "a flat list or object": r"[\[{](?P<flow>(?!\{)[^\n{}\[\]]*+)[\]}]",
-    "a block of text": r"[|>][-+]? *+\n(?P<block>(?P<indent> ++)[^\n]*+(?:\n(?P=indent)[^\n]*+)*+)",
+    "a block of text": r"[|>][-+]? *+\n(?P<indent> ++)(?P<block>[^\n]*+(?:\n(?P=indent)[^\n]*+)*+)",
     "bare": rf"(?P<bare>{_BARE})",
 }
 _VALUE = re.compile(
@@ -33,6 +33,7 @@ _EXTRACTS = re.compile(
 )
 # A pattern such as `sid=\w+` describes a secret, and is none.
 _PATTERNS = re.compile(rf"""regex["']?(?:,?\s{{1,40}}"?value"?:|[: ]) *+(?:{QUOTED}|\S++)""")
+_LINE_START = re.compile(r"(?m)^[ #-]*+(?:export )?\Z")
 _PATH = re.compile(r"(?:response|request|items|value|vars|extract)\.\S+|value|~|<<<|[|>][-+]?")
 
 
@@ -46,6 +47,15 @@ def find_written(text: str, names: Names) -> Iterator[Span]:
         yield from trimmed(text, last_group(match), "")
 
 
+def _whole_value(text: str, name: str, match: re.Match[str]) -> Span:
+    """Return the span of a value. After a name that starts its line, commas and brackets belong to a bare one."""
+    start = match.start() - len(name)
+    if match["bare"] and _LINE_START.search(text, max(start - 40, 0), start):
+        end = text.find("\n", match.end())
+        return Span(match.start("bare"), len(text) if end < 0 else end)
+    return last_group(match)
+
+
 def _under_names(text: str, names: Names) -> Iterator[Span]:
     for name, match in named_values(text, names, _VALUE):
         if match["part"] and not looks_generated(text[slice(*last_group(match))].strip()):
@@ -55,6 +65,6 @@ def _under_names(text: str, names: Names) -> Iterator[Span]:
             start = match.start("flow")
             yield from (Span(start + a, start + b) for a, b in _under_names(match["flow"], names))
         elif not (match["bare"] and _PATH.fullmatch(match["bare"].rstrip())):
-            for start, end in trimmed(text, last_group(match), name):
+            for start, end in trimmed(text, _whole_value(text, name, match), name):
                 parts = find_in_secret(text[start:end], name.rpartition(".")[2])
                 yield from (Span(start + a, start + b) for a, b in parts)
