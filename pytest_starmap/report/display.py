@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from ..errors import Where
 from ..masking.secrets import MASK, Secrets
 from ..masking.shapes import looks_generated
-from ..values.data import MISSING, type_name
+from ..values.data import MISSING, dumps, type_name
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udfff\ufffe\uffff]")
 _DEEPEST = 30
@@ -41,7 +40,7 @@ def pruned(value: Any, size: int) -> Any:
             return value
         if depth > _DEEPEST:
             return "..."
-        kept = {}
+        kept: dict[Any, Any] = {}
         for key, part in value.items() if isinstance(value, dict) else enumerate(value):
             if left <= 0:
                 kept["..."] = f"... ({len(value) - len(kept):,} more)"
@@ -82,10 +81,16 @@ class Display:
         return self._spelled(self.secrets.value_at(pruned(value, size * self.scale), keys), size)
 
     def expected(self, value: Any, keys: Keys, op: str, size: int = 300) -> str:
-        """Show what a check expects at a path. A pattern, a type or a bound stays readable at a secret's path too."""
+        """Show what a check expects at a path."""
+        if value is MISSING:
+            return "nothing"
+        return self._spelled(self.masked_expectation(pruned(value, size * self.scale), keys, op), size)
+
+    def masked_expectation(self, value: Any, keys: Keys, op: str) -> Any:
+        """Mask what a check expects. A pattern, a type or a bound stays readable at a secret's path too."""
         if op == "regex" and isinstance(value, str):
-            return self._spelled(self.secrets.pattern(value), size)
-        return self.at(value, keys if states_the_value(op, value) else (), size)
+            return self.secrets.pattern(value)
+        return self.secrets.value_at(value, keys if states_the_value(op, value) else ())
 
     def typed(self, value: Any, keys: Keys, op: str = "eq") -> str:
         """Show a value with its type. For an expected value, `op` is the check's."""
@@ -98,4 +103,4 @@ class Display:
     def _spelled(self, masked: Any, size: int) -> str:
         if masked == MASK:
             return MASK
-        return printable(cut(json.dumps(masked, ensure_ascii=False), size * self.scale + 40))
+        return printable(cut(dumps(masked, ensure_ascii=False), size * self.scale + 40))
