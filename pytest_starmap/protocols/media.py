@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import itertools
-import mimetypes
 import re
 from collections.abc import Iterable
 from email.message import Message
@@ -17,12 +16,14 @@ from ..errors import Fault
 from ..syntax.checks import plain_path
 from ..values.data import Lazy, from_base64, is_pending
 from .base import BrokeOff, Exchange
+from .payloads import guess_suffix
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\ud800-\udfff]')
 _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
 
 def prepare(exchange: Exchange) -> None:
+    """Refuse the fields on media that would have no effect."""
     request = exchange.request
     if "media_index" in request and "media_path" not in request:
         raise exchange.fault("media_index", "`media_index` picks among what `media_path` finds, and there is none")
@@ -35,15 +36,20 @@ def prepare(exchange: Exchange) -> None:
 
 
 def mime_type(headers: dict[str, str]) -> str:
-    return dict.get(headers, "content-type", "").partition(";")[0].strip().lower()
+    """Return the Content-Type of received headers without its parameters. Of a repeated one, the first counts."""
+    return dict.get(headers, "content-type", "").partition(";")[0].partition(",")[0].strip().lower()
 
 
 def kind_of(mime_type: str) -> str:
+    """Return image, audio, video, pdf or file."""
     family = mime_type.partition("/")[0]
-    return family if family in ("image", "audio", "video") else "pdf" if mime_type == "application/pdf" else "file"
+    if family in ("image", "audio", "video"):
+        return family
+    return "pdf" if mime_type == "application/pdf" else "file"
 
 
 def filename(headers: dict[str, str], url_path: str) -> str:
+    """Return the name that the server gives a download."""
     message, stated = Message(), headers.get("content-disposition", "")
     # `filename*` is the real name, and a plain `filename` beside it only stands in for old clients.
     message["Content-Disposition"] = (
@@ -53,8 +59,9 @@ def filename(headers: dict[str, str], url_path: str) -> str:
 
 
 def entry(exchange: Exchange, data: bytes, mime_type: str, name: str) -> dict[str, Any]:
+    """Return an element of `media`, and save its bytes if the request asks for that."""
     mime_type = mime_type or "application/octet-stream"
-    name = name or "response" + (mimetypes.guess_extension(mime_type) or "")
+    name = name or "response" + guess_suffix(mime_type)
     return {
         "kind": kind_of(mime_type),
         "mime_type": mime_type,
@@ -66,14 +73,14 @@ def entry(exchange: Exchange, data: bytes, mime_type: str, name: str) -> dict[st
 
 
 def _save(exchange: Exchange, data: bytes, name: str) -> Path:
-    """The server chose the name, so only its last part is used, and only to make a new file."""
+    """Write a new file. The server chose the name, so only its last part is used."""
     name = _UNSAFE.sub("_", re.split(r"[/\\]", name)[-1]).strip(". ") or "response"
     safe = PurePosixPath(f"_{name}" if _DEVICE.fullmatch(name) else name)
     if "save_dir" in exchange.request:
         folder = exchange.path("save_dir", exchange.request["save_dir"])
     else:
-        assert exchange.shared.temporary_folder is not None
-        folder = exchange.shared.temporary_folder()
+        assert exchange.resources.temporary_folder is not None
+        folder = exchange.resources.temporary_folder()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for number in itertools.count():
@@ -90,6 +97,7 @@ def _save(exchange: Exchange, data: bytes, name: str) -> Path:
 
 
 def require_path(exchange: Exchange) -> None:
+    """Refuse `save_response` on a stream that has nothing to save."""
     if (
         exchange.request.get("save_response")
         and "save_response" in exchange.stated
@@ -108,18 +116,20 @@ def _path(exchange: Exchange) -> paths.Path:
 
 
 def in_stream(parts: list[Lazy], name: str) -> list[list[Any]]:
-    """Where `media_path` may start in events or messages, whose text is at `name`. Text that is JSON is no URL."""
+    """Return where `media_path` may start in events or messages, whose text is at `name`. JSON text is no URL."""
     parsed = f"{name}_json"
     above = [{parsed: part[parsed]} if parsed in part else {name: part[name]} for part in parts]
     return [[part.get(parsed) for part in parts], above]
 
 
 def links(exchange: Exchange, documents: Iterable[list[Any]]) -> list[str]:
-    """The URLs at `media_path`, which may start inside the JSON or above it. Finding none is not `ok`."""
+    """Return the URLs at `media_path`, which may start inside the JSON or above it. Finding none is not `ok`."""
     path = _path(exchange)
 
     def urls_in(start: list[Any]) -> list[str]:
-        found = [at.value for part in start if isinstance(at := paths.resolve(path, part, exchange.scope), paths.Found)]
+        found = [
+            at.value for part in start if isinstance(at := paths.resolve(path, part, exchange.variables), paths.Found)
+        ]
         while any(isinstance(value, list) for value in found):
             found = [element for value in found for element in (value if isinstance(value, list) else [value])]
         return [value for value in found if isinstance(value, str) and value]
@@ -133,6 +143,7 @@ def links(exchange: Exchange, documents: Iterable[list[Any]]) -> list[str]:
 
 
 def from_data_uri(exchange: Exchange, uri: str) -> dict[str, Any]:
+    """Return the element of `media` that a data URI holds."""
     head, comma, body = uri.removeprefix("data:").partition(",")
     try:
         if comma:

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import re
 
 import webencodings
 
+from ..errors import Fault
+from ..values.data import Garbled
+from ..values.markup import parse_html
+
 _XML_DECLARATION = re.compile(rb"""\s*<\?xml\s[^>]*?\bencoding\s*=\s*["']([\w.:-]+)["']""")
+_CHARSET = re.compile(r"""(?i)\bcharset\s*=\s*["']?([^\s"';,]*)""")
 # A browser looks for <meta charset> in the head, which is at the start of the page.
 _HEAD_BYTES = 16_384
 
@@ -16,18 +22,46 @@ def decode(data: bytes, label: str = "", mime_type: str = "") -> str:
     """Return the text of a body, given the `charset` and the type that came with it.
 
     A byte order mark decides first, then the label, then the document's own declaration. The default is UTF-8.
+    If the bytes don't fit, the text is Garbled.
     """
     encoding = _encoding(label) or _declared(data, mime_type) or webencodings.UTF8
     if encoding.name == "gbk":
         # The standard reads GBK with the decoder of its superset, which webencodings leaves out.
         encoding = webencodings.lookup("gb18030")
-    return str(webencodings.decode(data, encoding)[0])
+    try:
+        return str(webencodings.decode(data, encoding, "strict")[0])
+    except UnicodeError:
+        return Garbled(webencodings.decode(data, encoding, "replace")[0])
+
+
+def encode(text: str, label: str = "") -> bytes:
+    """Return text as the bytes that a label promises, which are UTF-8 if there is none."""
+    codec = codec_of(label) if label else "utf-8"
+    if codec is None and not text.isascii():
+        raise Fault(f"the text can't be written in the unknown charset `{label}`", "use one such as utf-8 or gbk")
+    try:
+        return text.encode(codec or "ascii")
+    except UnicodeEncodeError as error:
+        cause = f"the text has the character U+{ord(text[error.start]):04X}, which {label or 'utf-8'} can't hold"
+        raise Fault(cause, "state `charset=utf-8`, or leave the character out") from None
+
+
+def label_for(document: str, content_type: str) -> str:
+    """Return the charset that a document is said to be in, by its Content-Type or else by its XML declaration."""
+    declared = _XML_DECLARATION.match(document[:200].encode("ascii", "replace"))
+    return charset_of(content_type) or (declared[1].decode() if declared else "")
 
 
 def codec_of(label: str) -> str | None:
     """Return the name of the Python codec that writes text for a label, or None if the label is unknown."""
     encoding = _encoding(label)
-    return str(encoding.codec_info.name) if encoding else None
+    if encoding is None:
+        return None
+    # Browsers read these labels generously, but servers take them at their word.
+    with contextlib.suppress(LookupError):
+        if (exact := codecs.lookup(label).name) in ("ascii", "iso8859-1", "utf-16"):
+            return exact
+    return str(encoding.codec_info.name)
 
 
 def _encoding(label: str) -> webencodings.Encoding | None:
@@ -61,11 +95,8 @@ def _declared(data: bytes, mime_type: str) -> webencodings.Encoding | None:
 def _meta_charset(head: bytes) -> str:
     if b"<meta" not in head.lower():
         return ""
-    from lxml import etree
-
-    page = etree.fromstring(head, etree.HTMLParser(encoding="iso-8859-1"))
-    for meta in () if page is None else page.iter("meta"):
-        label = meta.get("charset", "")
+    for meta in parse_html(head.decode("latin-1")).iter("meta"):
+        label: str = meta.get("charset", "")
         if not label and meta.get("http-equiv", "").lower() == "content-type":
             label = charset_of(meta.get("content", ""))
         if _encoding(label):
@@ -75,5 +106,5 @@ def _meta_charset(head: bytes) -> str:
 
 def charset_of(content_type: str) -> str:
     """Return the `charset` parameter of a Content-Type, or an empty text."""
-    match = re.search(r"""(?i)\bcharset\s*=\s*["']?([^\s"';,]*)""", content_type)
+    match = _CHARSET.search(content_type)
     return match[1] if match else ""
