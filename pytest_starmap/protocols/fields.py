@@ -11,7 +11,6 @@ from ..checks.paths import Test
 from ..errors import Fault, suggest
 from ..values import coerce
 from ..values.data import Headers, Pending, as_bytes, from_base64, from_hex, is_pending, json_dumps
-from .urls import http_proxy
 
 Check = Callable[[str, Any], Any]
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
@@ -70,7 +69,9 @@ def one_of(name: str, value: Any, keys: tuple[str, ...], also: tuple[str, ...] =
 
 
 def auth(name: str, value: Any) -> dict[str, Any]:
-    kind = one_of(name, value, ("bearer", "basic", "digest"))
+    kind = one_of(name, value, ("bearer", "basic", "digest", "oauth2", "aws_sigv4"))
+    if kind in ("oauth2", "aws_sigv4"):
+        return {kind: coerce.mapping(kind, value[kind])}
     if kind == "bearer":
         if not (token := header_text(kind, value[kind])):
             raise Fault("`bearer` is empty")
@@ -104,8 +105,9 @@ def encoded(name: str, value: Any) -> str:
 
 def file_entry(name: str, value: Any) -> dict[str, Any]:
     source = one_of(name, value, ("text", "base64", "path"), ("field", "filename", "content_type"))
-    if "filename" not in value and source != "path":
-        raise Fault(f"each of `{name}` needs a `filename`")
+    if "filename" not in value and source != "path" and not value.keys() >= {"field", "content_type"}:
+        fix = "for a part that is no file, give its `field` and `content_type`" if name == "files" else ""
+        raise Fault(f"each of `{name}` needs a `filename`", fix)
     checks = {"text": content, "base64": encoded}
     return {key: checks.get(key, coerce.line)(key, part) for key, part in value.items()}
 
@@ -166,10 +168,6 @@ def _tls_mode(name: str, value: Any) -> str:
     if value not in ("implicit", "starttls"):
         raise Fault(f"`{name}` must be implicit, starttls or false")
     return str(value)
-
-
-def proxy(name: str, value: Any) -> str:
-    return "" if value in (False, "false") else http_proxy(f"`{name}`", argument(name, value))
 
 
 def cert(name: str, value: Any) -> list[str]:

@@ -6,8 +6,11 @@ from ...values.data import Pending, as_text, child, json_dumps, merge
 from ..base import Exchange
 from . import client, web
 
+_DEFAULT_HEADERS = {**web.DEFAULT_HEADERS, "Accept": "application/graphql-response+json, application/json;q=0.9"}
+
 
 def prepare(exchange: Exchange) -> None:
+    """Put the operation into the body, or into the URL of a GET."""
     request = exchange.request
     if not isinstance(request.get("json", {}), dict | Pending):
         raise exchange.fault("json", "beside `query`, `json` adds keys to the operation, so it must be a mapping")
@@ -18,10 +21,11 @@ def prepare(exchange: Exchange) -> None:
         request["params"] = merge(request.get("params"), {key: as_text(value) for key, value in operation.items()})
     else:
         request["json"] = operation
-    web.prepare(exchange)
+    web.prepare(exchange, _DEFAULT_HEADERS)
 
 
 async def send(exchange: Exchange) -> None:
+    """Perform the request. An answer with `errors`, or without `data`, is not `ok`."""
     await client.fetch(exchange)
     body = exchange.response.get("body_json")
     if isinstance(body, dict) and (errors := body.get("errors")):

@@ -5,6 +5,7 @@ from ...values import coerce
 from .. import fields
 from ..base import Field
 from ..tables import FILES, FLAG, IDLE, LINE, PAYLOADS, SAVING, SENDS, TEXT, built_in
+from . import proxies
 
 _MEDIA = {**SAVING, "media_path": Field(fields.filled), "media_index": Field(coerce.integer)}
 _WEB = {
@@ -14,14 +15,16 @@ _WEB = {
     "headers": Field(fields.headers),
     "cookies": Field(fields.cookies),
     "auth": Field(fields.auth),
-    "proxy": Field(fields.proxy),
+    "proxy": Field(proxies.check_field),
     **_MEDIA,
 }
 _HTTP = {"method": Field(fields.method), **_WEB, "json": Field(), "json_body": Field()}
-_HTTP |= {"follow_redirects": FLAG, "http2": FLAG}
+_HTTP |= {"follow_redirects": FLAG, "http2": FLAG, "openapi": Field()}
 _BODY = {"form": Field(fields.pairs), "files": Field(fields.listed(fields.file_entry)), "body": Field(fields.content)}
+_SET_COOKIES = None
 _HTTP_RESPONSE = shape(
-    "status headers cookies content_type url http_version size body_text body_json body_base64",
+    "status headers cookies links content_type url http_version size body_text body_json body_base64",
+    set_cookies=_SET_COOKIES,
     redirects=[shape("status url location")],
     media=FILES,
 )
@@ -51,7 +54,7 @@ WEB_PROTOCOLS = (
     built_in(
         "http.sse",
         {**_HTTP, **_BODY, **PAYLOADS, "max_events": Field(coerce.count), "until": Field(fields.until), **IDLE},
-        shape("first_event_ms ended", events=[EVENT], **_HTTP_RESPONSE),
+        shape("first_event_ms ended unfinished", events=[EVENT], **_HTTP_RESPONSE),
         schemes={"http": {}, "https": {}},
         section="http",
         streams=True,
@@ -66,7 +69,11 @@ WEB_PROTOCOLS = (
             "max_messages": Field(coerce.count),
             "until": Field(fields.until),
         },
-        shape("status headers subprotocol messages messages_json close_code close_reason ended body_text", media=FILES),
+        shape(
+            "status headers cookies subprotocol messages messages_json close_code close_reason ended body_text",
+            set_cookies=_SET_COOKIES,
+            media=FILES,
+        ),
         schemes={"ws": {}, "wss": {}},
         section="http",
         streams=True,

@@ -1,0 +1,142 @@
+"""Makes a request's body, so that its bytes are what its headers say."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urlencode
+
+from ...templates.helpers import pairs
+from ...values import compression
+from ...values.data import Headers, Pending, as_bytes, as_text, is_pending, json_dumps
+from .. import text
+from ..base import Exchange
+from ..payloads import body_field, files, raw_payload
+from .hops import header_text
+from .parameters import parameters
+
+_JSON, _FORM, _MULTIPART = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"
+_ON_PURPOSE = "to send a mismatch on purpose, give the bytes in `body_base64`"
+
+
+def prepare(exchange: Exchange, headers: Headers) -> None:
+    """Set `exchange.payload`, and the Content-Type among the request's own `headers`."""
+    request, name = exchange.request, body_field(exchange)
+    if name in ("json", "form", "files") and not isinstance(request.get("form", request[name]), Pending):
+        headers["Content-Type"] = _content_type(exchange, name, headers)
+        exchange.payload = _encoded(exchange, name, headers)
+    elif name in ("body", "body_text") and isinstance(request[name], str):
+        exchange.payload = text.encode(
+            request[name], text.label_for(request[name], header_text(headers, "Content-Type"))
+        )
+    elif name and name not in ("form", "files"):
+        exchange.payload = raw_payload(exchange, name)
+    if headers:
+        _check_framing(exchange, name, headers)
+
+
+def is_multipart(request: dict[str, Any]) -> bool:
+    """Return whether we write a finished request's body as parts."""
+    return "files" in request or (
+        "form" in request and _family(header_text(request["headers"], "Content-Type")) == _MULTIPART
+    )
+
+
+def form_parts(form: dict[str, Any]) -> Iterator[tuple[str, str, str | None]]:
+    """Yield the name, text and type of each part that `form` gives. A mapping is a JSON part."""
+    for name, values in form.items():
+        for value in values if isinstance(values, list) else [values]:
+            if value is not None:
+                yield name, as_text(value), _JSON if isinstance(value, dict) else None
+
+
+def _family(content_type: str) -> str:
+    """Return which of the three kinds of body that we write a Content-Type announces, if any."""
+    mime_type = content_type.partition(";")[0].strip().lower()
+    if mime_type.startswith("multipart/"):
+        return _MULTIPART
+    if mime_type == _JSON or mime_type.endswith("+json"):
+        return _JSON
+    return _FORM if mime_type == _FORM else ""
+
+
+def _content_type(exchange: Exchange, name: str, headers: Headers) -> Any:
+    """Return the Content-Type for `json`, `form` or `files`: the given one if it fits, or else ours."""
+    ours = {"json": _JSON, "form": _FORM, "files": _MULTIPART}[name]
+    if "Content-Type" not in headers:
+        return ours
+    given = header_text(headers, "Content-Type")
+    family = _family(given)
+    if name == "files":
+        return given if family == _MULTIPART else ours
+    if family in ("", ours) or (name == "form" and family == _MULTIPART):
+        return headers["Content-Type"]
+    own = exchange.stated.get("headers") if isinstance(exchange.stated, dict) else None
+    if isinstance(own, dict) and "Content-Type" in Headers(own):
+        cause = f"the Content-Type is {given}, but `{name}` is sent as {ours}"
+        raise exchange.fault(
+            "headers", cause, f"remove the header, or use `{'form' if name == 'json' else 'json'}`; {_ON_PURPOSE}"
+        )
+    # The type was inherited, and meant for requests with another kind of body.
+    return ours
+
+
+def _encoded(exchange: Exchange, name: str, headers: Headers) -> bytes:
+    request, content_type = exchange.request, header_text(headers, "Content-Type")
+    if name == "json":
+        return text.encode(json_dumps(request["json"]), text.charset_of(content_type))
+    if _family(content_type) != _MULTIPART:
+        return form_text(request["form"], content_type).encode()
+    boundary = parameters(content_type).get("boundary")
+    if not boundary:
+        boundary = os.urandom(16).hex()
+        headers["Content-Type"] = f"{content_type.rstrip('; ')}; boundary={boundary}"
+    return _multipart(exchange, content_type, boundary)
+
+
+def form_text(form: dict[str, Any], content_type: str, safe: str = "") -> str:
+    """Return a form as URL-encoded text, in the charset that its Content-Type names."""
+    label = text.charset_of(content_type)
+    encoded = [(text.encode(name, label), text.encode(value, label)) for name, value in pairs(form)]
+    return urlencode(encoded, safe=safe)
+
+
+def _multipart(exchange: Exchange, content_type: str, boundary: str) -> bytes:
+    import httpx
+
+    parts: list[Any] = [
+        (name, (None, text.encode(value, text.charset_of(own_type or content_type)), own_type))
+        for name, value, own_type in form_parts(exchange.request.get("form", {}))
+    ]
+    parts += [(file.field, (file.name, file.data, file.content_type)) for file in files(exchange, "files")]
+    delimiter = as_bytes(f"--{boundary}")
+    if not boundary.isascii() or any(b"\n" + delimiter in b"\n" + data for _, (_, data, _) in parts):
+        cause = "the boundary in the Content-Type is not ASCII, or starts a line in one of the parts"
+        raise exchange.fault("headers", cause, "leave the boundary out, and one is chosen")
+    if not parts:
+        return delimiter + b"--\r\n"
+    return httpx.Request("POST", "", files=parts, headers={"Content-Type": f"{_MULTIPART}; boundary={boundary}"}).read()
+
+
+def _check_framing(exchange: Exchange, name: str | None, headers: Headers) -> None:
+    """Refuse a stated length or coding that the body would not have."""
+    stated = {key.lower(): header_text(headers, key) for key, value in headers.items() if value is not None}
+    length, transfer = stated.get("content-length"), stated.get("transfer-encoding")
+    coding = stated.get("content-encoding", "").lower()
+    if (length, transfer, coding) == (None, None, "") or is_pending(exchange.request):
+        return
+    raw = "`kind: tcp` sends any bytes"
+    if transfer is not None and transfer.lower() != "chunked":
+        raise exchange.fault("headers", "the only Transfer-Encoding that can be sent is chunked", f"remove it; {raw}")
+    if transfer is not None and length is not None:
+        raise exchange.fault("headers", "the request has both Transfer-Encoding and Content-Length", f"keep one; {raw}")
+    if length is not None and length != str(size := len(exchange.payload or b"")):
+        cause = f"the Content-Length is {length}, but the body has {size} bytes"
+        raise exchange.fault("headers", cause, f"remove the header, and the right one is sent; {raw}")
+    is_text = name in ("json", "form", "files") or (
+        name in ("body", "body_text") and isinstance(exchange.request[name], str)
+    )
+    if is_text and coding in compression.CODINGS:
+        cause = f"the Content-Encoding is {coding}, but `{name}` is not compressed"
+        raise exchange.fault("headers", cause, "remove the header, or give the bytes in `body_file` or `body_base64`")

@@ -1,0 +1,134 @@
+"""HTTP/1.1 over aiohttp, which takes a third of the time of httpx. The library only moves bytes."""
+
+from __future__ import annotations
+
+import asyncio
+import io
+import ssl
+from typing import Any
+
+import aiohttp
+import yarl
+from aiohttp.connector import Connection
+from aiohttp.http import HttpProcessingError
+
+from ..base import BrokeOff
+from ..net import broken_by_server, hush
+from . import head
+from .hops import KEEP_ALIVE, Answer, Hop
+from .proxies import ProxyAddress
+
+hush("aiohttp.client", "aiohttp.internal")
+
+# As long as curl waits for 100 Continue before it sends the body anyway.
+_CONTINUE_SECONDS = 1
+# Past this size, aiohttp wants a file, which it writes in pieces that don't hold up the event loop.
+_LARGE_BODY = 1_000_000
+_VERSIONS = {aiohttp.HttpVersion10: "HTTP/1.0", aiohttp.HttpVersion11: "HTTP/1.1"}
+
+
+class Http1Pool:
+    """The connections that share a TLS context and a proxy."""
+
+    def __init__(self, context: ssl.SSLContext | None, proxy: ProxyAddress | None) -> None:
+        options: dict[str, Any] = {"limit": 0, "keepalive_timeout": KEEP_ALIVE, "ssl": context or True}
+        self.socks_errors: tuple[type[Exception], ...] = ()
+        connector: aiohttp.TCPConnector
+        if proxy and proxy.scheme.startswith("socks"):
+            import aiohttp_socks
+
+            url = proxy.url.replace("socks5h:", "socks5:", 1)
+            connector = aiohttp_socks.ProxyConnector.from_url(url, rdns=proxy.scheme == "socks5h", **options)
+            self.socks_errors = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError)
+            proxy = None
+        else:
+            connector = aiohttp.TCPConnector(**options)
+        self.session = aiohttp.ClientSession(
+            connector=connector,
+            request_class=_PatientRequest,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(),
+            skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding", "Content-Type"),
+            auto_decompress=False,
+            proxy=proxy.url if proxy else None,
+            # The one limit is that on the whole head.
+            max_line_size=head.MOST_BYTES,
+            max_field_size=head.MOST_BYTES,
+            max_headers=head.MOST_BYTES,
+        )
+        # It would repeat a GET, PUT or DELETE whose connection drops, though the server may have acted on it.
+        self.session._retry_connection = False
+
+    async def send(self, hop: Hop) -> Answer:
+        """Send a request, and return once the head of its answer has arrived."""
+        # The loop rests between steps; this turn lets it notice the connections that were closed meanwhile.
+        await asyncio.sleep(0)
+        headers, body, chunked = hop.header_pairs(), hop.payload or None, None
+        if "Transfer-Encoding" in hop.headers:
+            # aiohttp frames the body only if it writes that header itself.
+            headers = [pair for pair in headers if pair[0].lower() != "transfer-encoding"]
+            body, chunked = body or b"", True
+        try:
+            response = await self.session.request(
+                hop.method,
+                yarl.URL(hop.url, encoded=True),
+                headers=headers,
+                data=io.BytesIO(body) if body and len(body) > _LARGE_BODY else body,
+                chunked=chunked,
+                allow_redirects=False,
+            )
+        except aiohttp.ClientHttpProxyError as error:
+            raise BrokeOff("connect", f"the proxy answered {error.status}") from None
+        except aiohttp.ClientResponseError as error:
+            raise BrokeOff("protocol", f"the answer is not HTTP: {_reason(error.message)}") from None
+        except aiohttp.ClientError as error:
+            raise broken_by_server(error) from None
+        except self.socks_errors as error:
+            raise BrokeOff("connect", f"could not connect: {error}") from None
+        return _Http1Answer(response)
+
+    async def aclose(self) -> None:
+        await self.session.close()
+
+
+def _reason(message: str) -> str:
+    """Return the parser's reason. The bytes that it quotes are left out, since a secret in them can't be masked."""
+    return message.partition(":")[0]
+
+
+class _PatientRequest(aiohttp.ClientRequest):
+    """A request that gets along with the servers that curl gets along with."""
+
+    def send(self, conn: Connection) -> Any:
+        protocol = conn.protocol
+        assert protocol is not None
+
+        def fail(error: BrokeOff) -> None:
+            protocol.set_exception(error)
+            protocol.close()
+
+        head.rewrite_next_head(protocol, head.mended, fail)
+        if (waiting := self._continue) is not None:
+            self.loop.call_later(_CONTINUE_SECONDS, _stop_waiting, waiting)
+        return super().send(conn)
+
+
+def _stop_waiting(for_continue: asyncio.Future[bool]) -> None:
+    if not for_continue.done():
+        for_continue.set_result(True)
+
+
+class _Http1Answer(Answer):
+    def __init__(self, response: aiohttp.ClientResponse) -> None:
+        version = _VERSIONS.get(response.version or aiohttp.HttpVersion11, "HTTP/1.1")
+        super().__init__(response.status, version, response.raw_headers)
+        self._response = response
+
+    async def read(self) -> bytes:
+        try:
+            return await self._response.content.readany()
+        except (aiohttp.ClientError, HttpProcessingError) as error:
+            raise broken_by_server(error) from None
+
+    async def aclose(self) -> None:
+        self._response.release()
