@@ -5,16 +5,22 @@ from __future__ import annotations
 import os
 import re
 import sys
+import time
 from collections.abc import Generator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import pytest
 
 from .. import limits
-from ..errors import describe
+from ..errors import Fault, describe
 from .entry import runtime_of
+
+if TYPE_CHECKING:
+    import httpx
+
+_SECONDS = 30
 
 
 class Sources:
@@ -35,14 +41,16 @@ class Sources:
                     )
             self.alone = config.args_source != pytest.Config.ArgsSource.ARGS
             others = [text for text in given if text not in files]
-            self.texts = [self._read(text, f"-{number}" * (len(others) > 1)) for number, text in enumerate(others, 1)]
+            self.texts = [
+                self._read(text, f"-{number}" if len(others) > 1 else "") for number, text in enumerate(others, 1)
+            ]
         config.pluginmanager.register(self, "starmap-sources")
 
     def for_workers(self) -> Any:
         return self.alone, self.texts
 
     def _read(self, given: str, number: str) -> tuple[str, bytes, bool]:
-        """A name, the bytes, and whether they came from a URL."""
+        """Return a name, the bytes, and whether they came from a URL."""
         if given == "-":
             return "<stdin>", self._standard_input(), False
         if given[:7].lower() == "inline:":
@@ -70,30 +78,43 @@ class Sources:
 
 
 def _download(url: str, name: str) -> bytes:
-    import time
-
+    """Return a starmap's bytes, fetched with the trusted certificates and the proxies that any request has."""
     import httpx
 
-    from ..protocols.urls import is_loopback
-
-    data, deadline = b"", time.monotonic() + 30
+    data, deadline = bytearray(), time.monotonic() + _SECONDS
     try:
-        with httpx.stream(
-            "GET",
-            url,
-            headers={"Accept-Encoding": "identity"},
-            follow_redirects=True,
-            timeout=30,
-            trust_env=not is_loopback(httpx.URL(url).host),
-        ) as response:
-            if not response.is_success:
-                raise pytest.UsageError(f"--starmap-code: the server answered {response.status_code} for {name}")
-            for chunk in response.iter_raw():
-                data += chunk
-                if time.monotonic() > deadline:
-                    raise httpx.ReadTimeout("it took more than 30 s")
-                if len(data) > limits.FILE_BYTES:
-                    break
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        for _ in range(limits.REDIRECTS + 1):
+            with _client_for(url) as client, client.stream("GET", url) as response:
+                if response.next_request:
+                    url = str(response.next_request.url)
+                    continue
+                if not response.is_success:
+                    raise pytest.UsageError(f"--starmap-code: the server answered {response.status_code} for {name}")
+                for chunk in response.iter_raw():
+                    data += chunk
+                    if time.monotonic() > deadline:
+                        raise httpx.ReadTimeout(f"it took more than {_SECONDS} s")
+                    if len(data) > limits.FILE_BYTES:
+                        break
+                return bytes(data)
+        raise httpx.TooManyRedirects(f"there are more redirects than the limit of {limits.REDIRECTS}")
+    except (httpx.HTTPError, httpx.InvalidURL, Fault) as error:
         raise pytest.UsageError(f"--starmap-code: can't download {name}: {describe(error)}") from None
-    return data
+
+
+def _client_for(url: str) -> httpx.Client:
+    import httpx
+
+    from ..protocols import tls, urls
+    from ..protocols.http import proxies
+
+    server = urls.origin(url)
+    proxy = proxies.proxy_for(None, server) if server else None
+    context = tls.context_for(True, purpose="download")
+    return httpx.Client(
+        headers={"Accept-Encoding": "identity"},
+        verify=context,
+        proxy=httpx.Proxy(proxy.url, ssl_context=context if proxy.scheme == "https" else None) if proxy else None,
+        timeout=_SECONDS,
+        trust_env=False,
+    )
