@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .names import Names, VariableNames, snake_case
-from .text import Expr, Phrase, Value
+from .text import Expr, Phrase, Value, joined
 from .vocabulary import built_in_toolkit
 
 # At the top of an env these names are request defaults, or are refused as misplaced ones.
@@ -38,6 +38,10 @@ class EnvFile:
 
     def keep_secret(self, title: str, value: Value) -> Expr:
         """Store a credential as `keep` does. The writer also takes it out of descriptions and todos."""
+        if isinstance(value, str) and re.fullmatch(r"(?:\w+ )?\*\*\*", value):
+            # A failure report masked it, so only the user knows it.
+            variable = Expr(f"getenv('{snake_case(title).upper()}')")
+            return self.keep(title, joined(value.removesuffix("***"), variable))
         reader = self.keep(title, value)
         if isinstance(value, str):
             self.secrets.setdefault(value, reader)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from typing import Any
 
 from ..errors import Fault, Source, Where
 from ..values.data import MISSING, try_json
+
+_STDIN = "standard input"
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class InputFile:
             data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
         except OSError as error:
             raise Fault(f"can't read {name}: {error.strerror}", "name a file, or - for standard input") from None
-        file = cls("standard input" if name == "-" else name, "", Path(name).absolute().parent)
+        file = cls(_STDIN if name == "-" else name, "", Path(name).absolute().parent)
         try:
             text = data.decode("utf-8-sig")
         except UnicodeDecodeError as error:
@@ -38,9 +41,14 @@ class InputFile:
         return cls(file.name, text.replace("\r\n", "\n").replace("\r", "\n"), file.folder)
 
     @property
+    def path(self) -> Path | None:
+        """Where the file is, unless it is standard input."""
+        return None if self.name == _STDIN else Path(self.name)
+
+    @property
     def stem(self) -> str:
         """The file's name without its folder and its endings."""
-        return "" if self.name == "standard input" else Path(self.name).name.partition(".")[0]
+        return self.path.name.partition(".")[0] if self.path else ""
 
     def fault(self, cause: str, fix: str = "", line: int = 0) -> Fault:
         """Return a fault in this file, for the caller to raise."""
@@ -57,3 +65,11 @@ class InputFile:
         except (ValueError, RecursionError):
             pass
         raise self.fault("the file is not JSON: it has NaN, an endless number or endless nesting", fix)
+
+
+def path_from(folder: Path, path: Path) -> str:
+    """Return the path as a file in the folder names it: relative, so that both can move together."""
+    try:
+        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # it is on another drive
+        return str(path.resolve())

@@ -45,7 +45,8 @@ def _task_paragraphs(task: NewTask) -> Iterator[str]:
 
 def quote(text: str) -> str:
     """Return any text as a Markdown quote, in which nothing counts as a step, a check or a meta line."""
-    return "\n".join(f"> {line}".rstrip() for line in _visible(text).strip().splitlines())
+    # Each line is a paragraph, since a check right below a quoted line is taken for one that a formatter swallowed.
+    return "\n>\n".join(f"> {line.strip()}" for line in _visible(text).splitlines() if line.strip())
 
 
 def fence(label: str, content: str) -> str:
@@ -63,6 +64,11 @@ def yaml_fence(data: Value, role: str = "") -> str:
 def steps_fence(steps: Sequence[NewStep], role: str = "") -> str:
     """Return steps as one `yaml` fence."""
     return yaml_fence(_steps_data(steps), role)
+
+
+def step_lines(step: NewStep) -> list[str]:
+    """Return a step as YAML."""
+    return yaml_lines(_step_data(step))
 
 
 def todo_fence(todo: Todo) -> str:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from urllib.parse import unquote
 
 from ..templates.scope import BUILT_IN
 
@@ -50,3 +51,10 @@ class VariableNames(Names):
     def _stem(self, title: str) -> str:
         stem = super()._stem(title)
         return stem if stem.isidentifier() else f"v_{stem}"
+
+
+def request_title(method: str, url: str) -> str:
+    """Return a title such as `GET api orders`. It has none of the path's ids, which may be secret and say little."""
+    path = re.sub(r"\A\w+://[^/?#]*|[?#].*", "", url)
+    words = [part for part in unquote(path).split("/") if re.fullmatch(r"[^\W\d](?:[^\W\d]|[.-]){0,29}\d{0,2}", part)]
+    return " ".join([method, *words[-4:]])

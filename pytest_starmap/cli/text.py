@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -76,3 +76,29 @@ def path_to(root: str, keys: Iterable[str | int]) -> str:
         else:
             steps.append(f"[{json.dumps(template_source(key), ensure_ascii=False)}]")
     return "".join(steps)
+
+
+def replaced(pattern: re.Pattern[str], text: str, replacement: Callable[[re.Match[str]], Phrase | None]) -> Phrase:
+    """Return the text with a phrase in place of each match, unless `replacement` gives None for it.
+
+    If the pattern has groups, only the last one that took part is replaced.
+    """
+    pieces: list[Phrase] = []
+    done = 0
+    for match in pattern.finditer(text):
+        if (phrase := replacement(match)) is not None:
+            start, end = match.span(match.lastindex or 0)
+            pieces += [text[done:start], phrase]
+            done = end
+    return joined(*pieces, text[done:]) if pieces else text
+
+
+def with_literals(value: Value, change: Callable[[str], Phrase]) -> Value:
+    """Return a copy of the value in which `change` has been applied to each piece of literal text, but not to keys."""
+    if isinstance(value, dict):
+        return {key: with_literals(inner, change) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [with_literals(inner, change) for inner in value]
+    if isinstance(value, Interpolated):
+        return joined(*(with_literals(part, change) for part in value.parts))
+    return change(value) if isinstance(value, str) else value

@@ -7,12 +7,10 @@ import os
 import tempfile
 from pathlib import Path
 
-from ..errors import Fault, Source
-from ..syntax.parser import parse
-from .markdown import file_text
+from ..errors import Fault
 from .private import move_to_env
 from .records import NewSuite
-from .vocabulary import built_in_toolkit
+from .soundness import sound_text
 from .yamltext import yaml_lines
 
 ENV_FILE = "env.yaml"
@@ -22,16 +20,13 @@ _ENV_HEAD = "# Addresses and credentials. Keep this file out of version control 
 def write_suite(suite: NewSuite, folder: Path) -> list[str]:
     """Write the starmaps, their data files and the env file, and return their paths from the folder."""
     move_to_env(suite)
-    contents = {file.path: file_text(file).encode() for file in suite.files} | suite.data_files
-    contents[ENV_FILE] = "\n".join([_ENV_HEAD, *yaml_lines(suite.env.data()), ""]).encode()
-    if taken := [str(folder / path) for path in contents if os.path.lexists(folder / path)]:
-        raise Fault(f"the import would overwrite {', '.join(taken)}", "choose another folder with -o")
     with tempfile.TemporaryDirectory() as trial:
         # The parser opens the files that a starmap names, such as a schema.
         _create(Path(trial), suite.data_files)
-        for file in suite.files:
-            source = Source.decode(file.path, contents[file.path], (Path(trial) / file.path).parent)
-            parse(source, built_in_toolkit().vocabulary)
+        contents = {file.path: sound_text(file, Path(trial)).encode() for file in suite.files} | suite.data_files
+    contents[ENV_FILE] = "\n".join([_ENV_HEAD, *yaml_lines(suite.env.data()), ""]).encode()
+    if taken := [str(folder / path) for path in contents if os.path.lexists(folder / path)]:
+        raise Fault(f"the import would overwrite {', '.join(taken)}", "choose another folder with -o")
     _create(folder, contents)
     return list(contents)
 
