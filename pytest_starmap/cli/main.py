@@ -90,6 +90,18 @@ def _import(arguments: argparse.Namespace) -> int:
 def _read(arguments: argparse.Namespace) -> NewSuite:
     file = InputFile.read(arguments.file)
     # Each importer loads only when it is asked for, since some bring a parser of their own.
+    if arguments.format == "curl":
+        from .curl import read_curl
+
+        return read_curl(file, arguments.folder)
+    if arguments.format == "har":
+        from .har import read_har
+
+        return read_har(file)
+    if arguments.format == "openapi":
+        from .openapi import read_openapi
+
+        return read_openapi(file, arguments.folder)
     from .postman import read_postman
 
     return read_postman(file, InputFile.read(arguments.env) if arguments.env else None)
