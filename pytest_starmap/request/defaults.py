@@ -165,8 +165,8 @@ def with_defaults(stated: Layer, defaults: Defaults, protocol: Protocol, scope: 
     if home is None or _goes_to(home, stated, defaults, scope):
         return Merged(overlay(normalized(render(kept, scope), protocol), stated))
     kept = {name: value for name, value in kept.items() if name not in _FOR_ONE_ORIGIN}
-    names = " and ".join(f"`{name}`" for name in credentials)
-    withheld = f"this request did not get the {names} of {defaults.owner}, which may go only to {_origin_text(home)}"
+    names = ", ".join(f"`{name}`" for name in credentials)
+    withheld = f"this request did not get the {names} of {defaults.owner}, which may go only to {origin_text(home)}"
     fields = overlay(normalized(render(kept, scope), protocol), stated)
     return Merged(fields, is_elsewhere=True, withheld=withheld if credentials else "")
 
@@ -197,7 +197,8 @@ def _goes_to(home: Any, stated: Layer, defaults: Defaults, scope: Scope) -> bool
     return target == home or urls.origin(target) == urls.origin(home)
 
 
-def _origin_text(url: Any) -> str:
+def origin_text(url: Any) -> str:
+    """Return the scheme, host and port of a URL as they are written."""
     return "/".join(_LOGIN_IN_URL.sub("", as_text(url)).partition("?")[0].split("/")[:3])
 
 

@@ -8,18 +8,20 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import Fault, Where
+from ..masking.names import is_secret_name
 from ..model import Fields, Setting
 from ..protocols.base import BrokeOff, Exchange, Protocol, Resources
 from ..protocols.cookies import Jar
 from ..protocols.net import perform
 from ..protocols.tables import BODIES
+from ..protocols.urls import origin
 from ..syntax.mappings import unknown_field
 from ..templates.expressions import env_view
 from ..templates.scope import Scope
 from ..templates.template import render
 from . import auth, kinds
 from .contracts import ContractCheck, Contracts
-from .defaults import Defaults, with_defaults
+from .defaults import Defaults, origin_text, with_defaults
 from .defaults import RunEnv as RunEnv
 from .finishing import checked, finish
 from .layers import Layer, normalized, overlay, with_edits
@@ -49,7 +51,7 @@ class Prepared:
 
     protocol: Protocol
     exchange: Exchange
-    withheld: str  # says which of the env's credentials it did not get, for the report of a failure
+    left_out: str  # says which of the env's credentials it did not get
     login: Login | None
     contract: ContractCheck | None
 
@@ -58,6 +60,17 @@ class Prepared:
         if self.login:
             await self.login.authorize()
         return await perform(self.protocol, self.exchange)
+
+    @property
+    def withheld(self) -> str:
+        """What the report of a failure should say about credentials that were not sent, if anything."""
+        request = self.exchange.request
+        hops = dict.get(self.exchange.response, "redirects", ()) if self.protocol.section == "http" else ()
+        away = next((hop["location"] for hop in hops if origin(hop["location"]) != origin(request["url"])), None)
+        if away and any(map(is_secret_name, request["headers"])):
+            home = origin_text(request["url"])
+            return f"a redirect led to {origin_text(away)}, where the credentials for {home} were not sent"
+        return self.left_out
 
 
 def prepare(request: Fields, step_env: StepEnv, scope: Scope, around: Surroundings) -> tuple[Protocol, Exchange]:
@@ -138,7 +151,7 @@ def _protocol(own: Layer, step_env: StepEnv, env: RunEnv, service: Service | Non
         protocol = kinds.infer(own, step_env.everything(), http_defaults, env.toolkit, service)
     # A task's service leaves its steps of other protocols alone, but a step's own can only be meant for that step.
     if service and step.service and protocol.section not in service.sections:
-        cause = f"the service `{service.name}` has fields that a {protocol.kind} request can't use"
+        cause = f"the service `{service.name}` has fields that {protocol.kind} requests can't use"
         raise Fault(cause, "pick another service, or set `kind`", step.service.where)
     return protocol
 

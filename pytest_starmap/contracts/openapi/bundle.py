@@ -43,7 +43,7 @@ class Bundle:
         definitions = {str(number): self._schema(target) for number, target in enumerate(self._targets)}
         self._data = {"$schema": "https://json-schema.org/draft/2020-12/schema", **reference, "$defs": definitions}
         try:
-            self._compiled = Schema(self._data)
+            self.schema = Schema(self._data)
         except Fault as invalid:
             origin = self._origin(getattr(invalid, "keys", ()))
             cause = f"the schema at `{origin.pointer}` is not valid: {invalid.cause}"
@@ -52,7 +52,7 @@ class Bundle:
     def breaches(self, value: Any, path: tuple[str, ...]) -> list[Breach]:
         """Return how a value, which stands at this path of the response, breaks the schema."""
         found = []
-        for difference, keyword, schema_keys in self._compiled.violations(value):
+        for difference, keyword, schema_keys in self.schema.violations(value):
             origin = self._origin(schema_keys)
             is_write_only = keyword == "not" and _is_write_only(origin)
             reason = "it is `writeOnly`, so no response may have it" if is_write_only else difference.reason
