@@ -7,7 +7,9 @@ import re
 from .names import Names, VariableNames, snake_case
 from .text import Expr, Phrase, Value, joined
 from .vocabulary import built_in_toolkit
+from .yamltext import yaml_lines
 
+_HEAD = "# Addresses and credentials. Keep this file out of version control if it holds real ones."
 # At the top of an env these names are request defaults, or are refused as misplaced ones.
 _NOT_DATA = ("base_url", "timeout", "verify", "services", "openapi", "headers", "params", "auth", "cookies", "method")
 _NOT_DATA_EITHER = ("json", "json_body", "form", "follow_redirects", "proxy", "http2", "cert", "max_bytes")
@@ -63,10 +65,13 @@ class EnvFile:
         self.services[name] = fields
         return name
 
-    def data(self) -> dict[str, Value]:
-        """Return the file's top-level mapping."""
-        defaults = {"base_url": self.base_url, "http": self.http, "services": self.services}
-        return {name: value for name, value in defaults.items() if value} | self.values
+    def text(self) -> str:
+        """Return the file's content."""
+        lines = [_HEAD, *yaml_lines({"base_url": self.base_url} if self.base_url else {})]
+        for name, section in (("http", self.http), ("services", self.services)):
+            if section:
+                lines += [f"{name}:", *yaml_lines(section, indent=2)]
+        return "\n".join([*lines, *yaml_lines(self.values), ""])
 
 
 def _server_title(base_url: Phrase) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..errors import Fault, Faults
 from .inputs import InputFile
+from .names import listed
 from .records import NewSuite
 from .writer import ENV_FILE, write_suite
 
@@ -75,7 +76,7 @@ def _import(arguments: argparse.Namespace) -> int:
     folder: Path = arguments.folder
     paths = write_suite(suite, folder)
     tasks = suite.all_tasks()
-    print(f"Wrote {_counted(len(tasks), 'task')} to {folder}: {', '.join(paths)}")
+    print(f"Wrote {_counted(len(tasks), 'task')} to {folder}: {listed(paths)}")
     for remark in suite.remarks:
         print(remark)
     if skipped := sum(task.skip is not None for task in tasks):

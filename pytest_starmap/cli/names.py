@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from urllib.parse import unquote
 
 from ..templates.scope import BUILT_IN
@@ -19,6 +19,11 @@ def snake_case(title: str) -> str:
     """Return the title's words in lower case with `_` between them, which no Markdown formatter changes."""
     spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", unicodedata.normalize("NFKC", title))
     return "_".join(re.findall(r"[^\W_]+", spaced.lower()))[:_LONGEST].rstrip("_")
+
+
+def singular(word: str) -> str:
+    """Return an English plural without its ending. That is right often enough for a name."""
+    return re.sub(r"(?<=ss)es\Z|(?<!s)s\Z", "", re.sub(r"ies\Z", "y", word))
 
 
 class Names:
@@ -51,6 +56,11 @@ class VariableNames(Names):
     def _stem(self, title: str) -> str:
         stem = super()._stem(title)
         return stem if stem.isidentifier() else f"v_{stem}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """Return names for a line of output, which a long list would flood."""
+    return ", ".join(names) if len(names) <= 12 else f"{', '.join(names[:10])} and {len(names) - 10} more"
 
 
 def request_title(method: str, url: str) -> str:

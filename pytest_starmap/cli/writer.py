@@ -8,13 +8,12 @@ import tempfile
 from pathlib import Path
 
 from ..errors import Fault
+from .names import listed
 from .private import move_to_env
 from .records import NewSuite
 from .soundness import sound_text
-from .yamltext import yaml_lines
 
 ENV_FILE = "env.yaml"
-_ENV_HEAD = "# Addresses and credentials. Keep this file out of version control if it holds real ones."
 
 
 def write_suite(suite: NewSuite, folder: Path) -> list[str]:
@@ -24,9 +23,9 @@ def write_suite(suite: NewSuite, folder: Path) -> list[str]:
         # The parser opens the files that a starmap names, such as a schema.
         _create(Path(trial), suite.data_files)
         contents = {file.path: sound_text(file, Path(trial)).encode() for file in suite.files} | suite.data_files
-    contents[ENV_FILE] = "\n".join([_ENV_HEAD, *yaml_lines(suite.env.data()), ""]).encode()
+    contents[ENV_FILE] = suite.env.text().encode()
     if taken := [str(folder / path) for path in contents if os.path.lexists(folder / path)]:
-        raise Fault(f"the import would overwrite {', '.join(taken)}", "choose another folder with -o")
+        raise Fault(f"the import would overwrite {listed(taken)}", "choose another folder with -o")
     _create(folder, contents)
     return list(contents)
 

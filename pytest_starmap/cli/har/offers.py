@@ -13,7 +13,7 @@ from urllib.parse import unquote_plus
 from ...masking.names import is_secret_name
 from ...values.data import try_json
 from ...values.markup import parse_html
-from ..names import snake_case
+from ..names import singular, snake_case
 from ..text import Value, path_to, template_source
 from .entries import Recorded
 
@@ -43,10 +43,8 @@ class Offer:
 @functools.lru_cache(maxsize=10_000)
 def nouns_in(name: str) -> frozenset[str]:
     """Return the things that a key or a segment of a path names, in the singular."""
-    singular = (
-        re.sub(r"(?<=ss)es\Z|(?<!s)s\Z", "", re.sub(r"ies\Z", "y", word)) for word in snake_case(name).split("_")
-    )
-    return frozenset(word for word in singular if word.isalpha()) - _VAGUE - frozenset(_ID_WORDS)
+    words = map(singular, snake_case(name).split("_"))
+    return frozenset(filter(str.isalpha, words)) - _VAGUE - frozenset(_ID_WORDS)
 
 
 def nouns_of_path(path: str) -> frozenset[str]:

@@ -9,10 +9,10 @@ from ...contracts.openapi.document import ApiDocument, Operation
 from ...errors import Fault, Source
 from ...values.data import as_text
 from ..inputs import InputFile, path_from
-from ..names import Names, snake_case
+from ..names import Names, listed, snake_case
 from ..records import NewCheck, NewFile, NewStep, NewSuite, NewTask, Todo
 from .access import Access
-from .operations import OperationRequest
+from .operations import MadeUpValues, OperationRequest
 
 _READING = ("GET", "HEAD", "OPTIONS")
 # Some APIs change data with a GET, and say so in its name.
@@ -29,21 +29,20 @@ def read_openapi(file: InputFile, folder: Path) -> NewSuite:
         document_path = "openapi.json" if file.text.lstrip().startswith("{") else "openapi.yaml"
         suite.data_files[document_path] = file.text.encode()
     access = Access(document, suite.env, document_path)
-    made_up: list[str] = []
+    made_up = MadeUpValues(suite.env)
     file_names = Names("default")
     for tag, operations in _by_tag(document).items():
         names = Names("operation")
         tasks = [NewTask(names.new(_title(operation)), description=_description(operation)) for operation in operations]
         for task, operation in zip(tasks, operations, strict=True):
-            made_up += _fill(task, document, operation, access, suite)
+            _fill(task, document, operation, access, made_up)
         suite.files.append(NewFile(f"{file_names.new(tag)}.star.md", tasks))
     if access.lacks_host:
         suite.remarks.append("The document names no host. Put the server's address into `base_url` in env.yaml.")
     if access.credentials:
         suite.remarks.append(f"Put real credentials into env.yaml: {', '.join(access.credentials)}.")
-    if names_made_up := list(dict.fromkeys(made_up)):
-        shown = ", ".join([*names_made_up[:8], "..."] if len(names_made_up) > 8 else names_made_up)
-        suite.remarks.append(f"Where a path's value has no example, env.yaml has a made-up one: {shown}.")
+    if keys := [reader.code.removeprefix("env.") for reader in made_up.readers.values()]:
+        suite.remarks.append(f"Where a path's value has no example, env.yaml has a made-up one: {listed(keys)}.")
     return suite
 
 
@@ -66,21 +65,20 @@ def _description(operation: Operation) -> str:
     return as_text(stated).strip().partition("\n\n")[0]
 
 
-def _fill(task: NewTask, document: ApiDocument, operation: Operation, access: Access, suite: NewSuite) -> list[str]:
-    """Give the task its step, and return the env's keys whose values were made up for it."""
+def _fill(task: NewTask, document: ApiDocument, operation: Operation, access: Access, made_up: MadeUpValues) -> None:
+    """Give the task its step, its todos and its reason to be skipped."""
     try:
-        request = OperationRequest(document, operation, suite.env)
+        request = OperationRequest(document, operation, made_up)
         task.steps.append(NewStep(request.fields, _status_checks(operation), service=access.service(operation)))
     except Fault as fault:
         # A flaw in one operation, such as a reference that leads nowhere, should not cost all the others.
         task.todos.append(Todo(f"{operation.name} was not imported: {fault.cause}."))
         task.skip = "the operation could not be imported"
-        return []
+        return
     task.todos += request.todos
     task.todos += [Todo(f"The security scheme {name} is not carried over.") for name in access.unsupported(operation)]
     if operation.method not in _READING or _CHANGING.search(snake_case(operation.path.rpartition("/")[2])):
         task.skip = "it changes data, so look at it before you remove this line"
-    return request.made_up
 
 
 def _status_checks(operation: Operation) -> list[NewCheck]:

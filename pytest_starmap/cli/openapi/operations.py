@@ -10,6 +10,7 @@ from ...contracts.openapi.nodes import Node
 from ...values.data import MISSING, as_text, try_json
 from ..envfile import EnvFile
 from ..fields import FORM
+from ..names import singular, snake_case
 from ..records import Todo
 from ..text import Expr, Phrase, Value, replaced
 from .samples import example_of, is_file, keyword, layers_of, properties_of, sample_of, stated_value
@@ -19,15 +20,35 @@ _SEPARATORS = {"ssv": " ", "spaceDelimited": " ", "tsv": "\t", "pipes": "|", "pi
 _MULTIPART = "multipart/form-data"
 
 
-class OperationRequest:
-    """Builds `fields`. `made_up` has the env's keys that stand for a path's values where the document has none."""
+class MadeUpValues:
+    """Values in the env for the parts of paths that have no example, so that the user fills in each only once."""
 
-    def __init__(self, document: ApiDocument, operation: Operation, env: EnvFile) -> None:
+    def __init__(self, env: EnvFile) -> None:
+        self.readers: dict[str, Expr] = {}
+        self._env = env
+
+    def reader(self, placeholder: re.Match[str], schema: Node | None) -> Expr:
+        """Return what reads the value for a `{name}` in a path."""
+        title = snake_case(placeholder[0])
+        if title in ("id", "name", "key", "slug", "uuid", "index", "number"):
+            # The `id` of a pet is not the `id` of an order.
+            owner = placeholder.string[: placeholder.start()].rstrip("/").rpartition("/")[2]
+            title = snake_case(f"{singular(owner)} {title}")
+        elif title in ("username", "password", "token", "client_id"):
+            title = f"path_{title}"  # and not the login that the requests are made with
+        if title not in self.readers:
+            self.readers[title] = self._env.keep(title, _as_one_text(sample_of(schema), ",") if schema else "1")
+        return self.readers[title]
+
+
+class OperationRequest:
+    """Builds `fields`, and `todos` for what they lack."""
+
+    def __init__(self, document: ApiDocument, operation: Operation, made_up: MadeUpValues) -> None:
         self.todos: list[Todo] = []
-        self.made_up: list[str] = []
         self._document = document
         self._operation = operation
-        self._env = env
+        self._made_up = made_up
         self._parameters = operation.parameters()
         self.fields: dict[str, Value] = {} if operation.method == "GET" else {"method": operation.method}
         # Some documents tell operations on one path apart by a fragment.
@@ -61,12 +82,7 @@ class OperationRequest:
             value = stated_value(self._schema(found[0]))
         if value is not MISSING and value != "":
             return quote(_as_one_text(value, ","), safe=",:@", errors="replace")
-        # The `id` of a pet is not the `id` of an order.
-        owner = placeholder.string[: placeholder.start()].rstrip("/").rpartition("/")[2].removesuffix("s")
-        title = f"{owner} {name}" if name.lower() in ("id", "name", "key", "slug", "uuid", "index", "number") else name
-        reader: Expr = self._env.keep(title, _as_one_text(sample_of(self._schema(found[0])), ",") if found else "1")
-        self.made_up.append(reader.code.removeprefix("env."))
-        return reader
+        return self._made_up.reader(placeholder, self._schema(found[0]) if found else None)
 
     def _add_parameter(self, parameter: Node) -> None:
         """Add a parameter of the query, the headers or the cookies, if it is required or has an example."""
