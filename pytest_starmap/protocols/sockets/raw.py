@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...values.data import decode_as
 from ..base import Exchange
 from ..payloads import body_field, raw_payload
 
@@ -14,12 +15,12 @@ def prepare_payload(exchange: Exchange) -> None:
 
 
 def start_response(exchange: Exchange, peer: Any, body: bytearray) -> list[str]:
-    """Give the list for the messages. `body` is filled by the caller."""
+    """Set up the response, and return its list of messages. The caller fills that list and `body`."""
     messages: list[str] = []
     exchange.response.update(remote={"host": peer[0], "port": peer[1]}, messages=messages)
     encoding = exchange.request["encoding"]
     exchange.response.makers = {
-        "body_text": lambda _: body.decode(encoding, "replace"),
+        "body_text": lambda _: decode_as(bytes(body), encoding),
         "body_hex": lambda _: body.hex(),
     }
     return messages

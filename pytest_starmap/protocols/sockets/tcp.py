@@ -6,10 +6,11 @@ import asyncio
 import codecs
 from collections.abc import AsyncIterator
 
-from ...values.data import as_bytes
+from ...values.data import Garbled, as_bytes
 from ..base import Exchange
-from ..net import abort, tls_context
-from ..streams import Stream, script_of, sought
+from ..net import abort
+from ..streams import Stream, Turn, script_of, sought
+from ..tls import tls_context
 from .raw import prepare_payload, start_response
 
 
@@ -38,11 +39,13 @@ async def send(exchange: Exchange) -> None:
 
     stream = Stream(exchange, "max_reads", "read_until", settles=True)
     splitter = _Splitter(exchange, stream, writer.get_extra_info("peername"))
-    script = script_of(exchange)
     if exchange.payload is not None:
-        script.append((False, exchange.payload))
+        writer.write(exchange.payload)
+        if writer.transport.get_write_buffer_size() or context:
+            # The rest goes out while we read, or a server that answers as it goes would block. This turn waits for it.
+            stream.script.append(Turn(False, b""))
     try:
-        await stream.run(_reads(reader), splitter.take, script, write)
+        await stream.run(_reads(reader), splitter.take, write=write)
     finally:
         splitter.finish()
     if stream.closed_unanswered:
@@ -65,8 +68,8 @@ class _Splitter:
         self.body = bytearray()
         self.messages = start_response(exchange, peer, self.body)
         self.delimiter, self.until = (sought(exchange, request.get(name, b"")) for name in ("delimiter", "read_until"))
-        self.decode = codecs.getincrementaldecoder(request["encoding"])("replace").decode
-        self.start = 0
+        self.decoder = codecs.getincrementaldecoder(request["encoding"])("replace")
+        self.start = 0  # of the message that is still arriving
 
     def take(self, chunk: bytes) -> None:
         stream, body = self.stream, self.body
@@ -93,10 +96,15 @@ class _Splitter:
             stream.ended = "until"
 
     def cut(self, end: int, skip: int, meets_until: bool) -> None:
-        self.messages.append(self.decode(bytes(self.body[self.start : end]), bool(skip)))
+        self.add_message(end, is_whole=skip > 0)
         self.start = end + skip
         self.stream.message(meets_until)
 
     def finish(self) -> None:
         if self.start < len(self.body):
-            self.messages.append(self.decode(bytes(self.body[self.start :]), True))
+            self.add_message(len(self.body), is_whole=True)
+
+    def add_message(self, end: int, is_whole: bool) -> None:
+        """Decode up to `end`. A character that is cut in two goes to the next message, unless this one is whole."""
+        text = self.decoder.decode(bytes(self.body[self.start : end]), is_whole)
+        self.messages.append(Garbled(text) if "\ufffd" in text else text)

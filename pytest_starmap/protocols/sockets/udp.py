@@ -1,14 +1,18 @@
-"""UDP."""
+"""UDP: sends one datagram, and waits for those that answer it."""
 
 from __future__ import annotations
 
 import asyncio
+import os
+import socket
 from typing import Any
 
+from ...values.data import decode_as
 from ..base import Exchange
 from .raw import prepare_payload, start_response
 
 _LARGEST = 65_507
+_RECEIVE_BYTES = 65_536
 
 
 def prepare(exchange: Exchange) -> None:
@@ -21,29 +25,41 @@ def prepare(exchange: Exchange) -> None:
         raise exchange.fault("cert", "udp has no TLS")
 
 
-class _Inbox(asyncio.DatagramProtocol):
-    def __init__(self) -> None:
-        self.queue: asyncio.Queue[bytes | Exception] = asyncio.Queue()
-
-    def datagram_received(self, data: bytes, addr: Any) -> None:
-        self.queue.put_nowait(data)
-
-    def error_received(self, exc: Exception) -> None:
-        self.queue.put_nowait(exc)
-
-
 async def send(exchange: Exchange) -> None:
-    request, body = exchange.request, bytearray()
-    address = request["host"], request["port"]
-    transport, inbox = await asyncio.get_running_loop().create_datagram_endpoint(_Inbox, remote_addr=address)
-    exchange.cleanup.callback(transport.abort)
-    messages = start_response(exchange, transport.get_extra_info("peername"), body)
-    transport.sendto(exchange.payload or b"")
-    exchange.waiting_for = f"{request['max_reads']} datagram(s)"
-    # A send that failed at once is in the queue already, even if nothing is to be read.
-    while len(messages) < request["max_reads"] or not (messages or inbox.queue.empty()):
-        if isinstance(data := await inbox.queue.get(), Exception):
-            raise data
-        exchange.count(len(data))
-        body += data
-        messages.append(data.decode(request["encoding"], "replace"))
+    """Try the host's addresses in turn. UDP has no handshake, so only a refused datagram shows that one is wrong."""
+    *earlier, last = await _addresses(exchange.request["host"], exchange.request["port"])
+    for family, address in earlier:
+        try:
+            return await _send_to(exchange, family, address)
+        except OSError:
+            if exchange.response.get("messages"):
+                raise
+    return await _send_to(exchange, *last)
+
+
+async def _addresses(host: str, port: int) -> list[tuple[socket.AddressFamily, Any]]:
+    try:
+        # An address needs no look-up, which would cost a trip to another thread.
+        socket.inet_pton(socket.AF_INET, host)
+    except OSError:
+        found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_DGRAM)
+        return list(dict.fromkeys((entry[0], entry[4]) for entry in found))
+    return [(socket.AF_INET, (host, port))]
+
+
+async def _send_to(exchange: Exchange, family: socket.AddressFamily, address: Any) -> None:
+    request, loop, body = exchange.request, asyncio.get_running_loop(), bytearray()
+    messages = start_response(exchange, address, body)
+    exchange.waiting_for = "a datagram" if request["max_reads"] == 1 else f"{request['max_reads']} datagrams"
+    with socket.socket(family, socket.SOCK_DGRAM) as connection:
+        connection.setblocking(False)
+        connection.connect(address)
+        await loop.sock_sendall(connection, exchange.payload or b"")
+        # On this machine a refusal is known at once, so it counts even if nothing is to be read.
+        if number := connection.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+            raise OSError(number, os.strerror(number))
+        while len(messages) < request["max_reads"]:
+            data = await loop.sock_recv(connection, _RECEIVE_BYTES)
+            exchange.count(len(data))
+            body += data
+            messages.append(decode_as(data, request["encoding"]))
