@@ -8,12 +8,12 @@ import re
 from collections.abc import Callable, Iterator
 
 from ...errors import Fault
-from ...values.data import is_pending
+from ...values.data import decode_as, is_pending
 from .. import media
 from ..base import BrokeOff, Exchange
-from ..net import settle_tls, tls_context, wants_starttls
-from . import imap_words, messages
-from .imap_client import Client, Reply
+from ..tls import settle_tls, tls_context, wants_starttls
+from . import imap_answers, imap_words, reading
+from .imap_client import Completion, ImapClient
 from .imap_words import quoted, uid_set
 
 _NEWEST = 50
@@ -21,8 +21,8 @@ _AT_A_TIME = 200  # keeps command lines within what servers take
 _RANGE = re.compile(r"([1-9]\d*|\*)(:([1-9]\d*|\*))?")
 
 
-class _Refused(Exception):
-    pass
+class _Denied(Exception):
+    """The server said no. The arguments are the response's `code` and the reason."""
 
 
 def prepare(exchange: Exchange) -> None:
@@ -46,11 +46,13 @@ def prepare(exchange: Exchange) -> None:
         raise exchange.fault(
             "action", "`delete` needs `criteria` or `message_set`", "to delete all mail, write `criteria: ALL`"
         )
-    exchange.prepared = ["CHARSET", "UTF-8", *words] if any(isinstance(word, bytes) for word in words) else words or ["ALL"]
+    if any(isinstance(word, bytes) for word in words):
+        words = ["CHARSET", "UTF-8", *words]
+    exchange.prepared = words or ["ALL"]
 
 
 async def send(exchange: Exchange) -> None:
-    request, client = exchange.request, Client(exchange)
+    request, client = exchange.request, ImapClient(exchange)
     exchange.response.update(action=request["action"])
     exchange.waiting_for = "the server's reply"
     context = tls_context(exchange) if request.get("tls") == "implicit" else None
@@ -59,13 +61,13 @@ async def send(exchange: Exchange) -> None:
     try:
         await _Session(exchange, client).run()
         exchange.response["code"] = "OK"
-    except _Refused as refused:
+    except _Denied as refused:
         exchange.response["code"], why = refused.args
         exchange.refuse(why, "code")
 
 
 def _within(message_set: list[str]) -> Callable[[int], bool]:
-    """For a server, `9:*` holds the newest mail even if its UID is below 9. Here it means 9 and up."""
+    """Return a test for UIDs. For a server, `9:*` holds the newest mail even if its UID is below 9, but not for us."""
     ranges = [part.split(":") for part in ",".join(message_set).replace(" ", "").split(",")]
     spans = [
         (min(ends), max(ends)) for part in ranges if (ends := [math.inf if end == "*" else int(end) for end in part])
@@ -78,38 +80,43 @@ def _groups(uids: list[int]) -> Iterator[str]:
 
 
 class _Session:
-    def __init__(self, exchange: Exchange, client: Client) -> None:
+    """Logs in, and does the request's action."""
+
+    def __init__(self, exchange: Exchange, client: ImapClient) -> None:
         self.exchange = exchange
         self.request = exchange.request
         self.response = exchange.response
         self.client = client
 
-    async def ask(self, name: str, *words: str | bytes, noted_as: str = "") -> Reply:
+    async def ask(self, name: str, *words: str | bytes, noted_as: str = "") -> Completion:
         reply = await self.client.command(name, *words)
         if noted_as:
             self.response[noted_as] = {"status": reply.status}
         if reply.status != "OK":
-            raise _Refused(reply.status, f"the server answered {name} with {reply.status} {reply.text}")
+            raise _Denied(reply.status, f"the server answered {name} with {reply.status} {reply.text}")
         return reply
 
-    async def offers(self, capability: bytes) -> bool:
-        return capability in b" ".join((await self.ask("CAPABILITY")).lines).upper().split()
+    async def capabilities(self) -> set[str]:
+        return imap_answers.capabilities((await self.ask("CAPABILITY")).responses)
 
     async def search(self, *words: str | bytes) -> list[int]:
-        lines = (await self.ask("UID SEARCH", *words)).lines
-        return sorted(int(word) for line in lines for word in line.split() if word.isdigit())
+        return imap_answers.found_uids((await self.ask("UID SEARCH", *words)).responses)
+
+    async def still_there(self, uids: list[int]) -> list[int]:
+        """Return those of the UIDs that the mailbox has now."""
+        found = {uid for group in _groups(uids) for uid in await self.search("UID", group)}
+        return [uid for uid in uids if uid in found]
 
     async def run(self) -> None:
         request, action = self.request, self.request["action"]
         await self.log_in()
         if action == "list":
-            self.response["list"] = imap_words.mailbox_names((await self.ask("LIST", '""', '"*"')).lines)
+            self.response["list"] = imap_answers.mailbox_names((await self.ask("LIST", '""', '"*"')).responses)
             return
         # EXAMINE opens the mailbox read-only, so reading changes no flag.
         opening = "SELECT" if action == "delete" else "EXAMINE"
         reply = await self.ask(opening, imap_words.mailbox(request["mailbox"]), noted_as="select")
-        counts = [int(match[1]) for line in reply.lines if (match := re.fullmatch(rb"(?i)(\d+) EXISTS", line))]
-        self.response["select"]["exists"] = counts[-1] if counts else 0
+        self.response["select"]["exists"] = imap_answers.message_count(reply.responses)
         uids = await self.search(*self.exchange.prepared)
         if "message_set" in request:
             uids = list(filter(_within(request["message_set"]), uids))
@@ -124,11 +131,11 @@ class _Session:
         greeting = await self.client.welcomed()
         status = greeting.upper().split()[:2]
         if status == ["*", "BYE"]:
-            raise _Refused("BYE", f"the server turned us away: {greeting}")
+            raise _Denied("BYE", f"the server turned us away: {greeting}")
         if status not in (["*", "OK"], ["*", "PREAUTH"]):
             raise BrokeOff("protocol", "the greeting is not IMAP")
         may_upgrade = status[1] == "OK" and self.request.get("tls") not in ("implicit", False)
-        if wants_starttls(self.exchange, may_upgrade and await self.offers(b"STARTTLS")):
+        if wants_starttls(self.exchange, may_upgrade and "STARTTLS" in await self.capabilities()):
             await self.ask("STARTTLS")
             await self.client.secure(tls_context(self.exchange), self.request["host"])
         if status[1] == "OK":
@@ -139,24 +146,22 @@ class _Session:
     async def fetch(self, uids: list[int]) -> None:
         raw: dict[int, bytes] = {}
         for group in _groups(uids):
-            lines = (await self.ask("UID FETCH", group, "(UID BODY.PEEK[])")).lines
-            for index, line in enumerate(lines):
-                # The UID may stand before the message or after it.
-                if isinstance(line, bytearray) and (
-                    uid := re.search(rb"UID (\d+)", b" ".join(lines[index - 1 : index + 2 : 2]))
-                ):
-                    raw[int(uid[1])] = bytes(line)
+            raw |= imap_answers.fetched_mails((await self.ask("UID FETCH", group, "(UID BODY.PEEK[])")).responses)
+        raw = {uid: raw[uid] for uid in uids if uid in raw}
+        # Another client may have deleted a mail since the search. Any other gap must not pass for a full answer.
+        if withheld := await self.still_there([uid for uid in uids if uid not in raw]):
+            self.exchange.refuse(f"the server found the mail with UID {withheld[0]}, but did not send it")
         self.response["fetch"] = {"count": len(raw)}
         if not self.request["parse_messages"]:
-            self.response["messages"] = [raw[uid].decode(errors="replace") for uid in sorted(raw)]
+            self.response["messages"] = [decode_as(mail, "utf-8") for mail in raw.values()]
             return
-        parsed = [messages.parse(self.exchange, uid, raw[uid]) for uid in sorted(raw)]
+        parsed = [reading.parse(self.exchange, uid, mail) for uid, mail in raw.items()]
         self.response.update(
             parsed_messages=parsed, media=[file for message in parsed for file in message["attachments"]]
         )
 
     async def delete(self, uids: list[int]) -> None:
-        targeted = await self.offers(b"UIDPLUS")
+        targeted = not {"UIDPLUS", "IMAP4REV2"}.isdisjoint(await self.capabilities())
         if uids and not targeted and set(await self.search("DELETED")) - set(uids):
             raise BrokeOff(
                 "protocol", "the server lacks UIDPLUS, so deleting would also remove other mail marked \\Deleted"
@@ -164,4 +169,8 @@ class _Session:
         for group in _groups(uids):
             await self.ask("UID STORE", group, "+FLAGS.SILENT", "(\\Deleted)")
             await (self.ask("UID EXPUNGE", group) if targeted else self.ask("EXPUNGE"))
-        self.response["delete"] = {"count": len(uids)}
+        # A server may say OK and keep the mail, as when the user has no right to delete it.
+        kept = await self.still_there(uids)
+        self.response["delete"] = {"count": len(uids) - len(kept)}
+        if kept:
+            self.exchange.refuse(f"the server answered OK, but still has the mail with UID {kept[0]}")

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...errors import Fault, suggest
 from ...values import coerce
-from ...values.data import as_bytes, from_base64, is_pending, to_base64
+from ...values.data import as_bytes, decode_as, derived_from, from_base64, is_pending, to_base64
 from .. import fields
 
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -17,7 +17,7 @@ _WORD = re.compile(r'"((?:[^"\\]|\\.)*)"|[^\s"()]+|\S')
 
 
 def quoted(text: str) -> str | bytes:
-    """A quoted string, or bytes for a literal if it is not ASCII."""
+    """Return a quoted string, or bytes for a literal if the text is not ASCII."""
     return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"' if text.isascii() else as_bytes(text)
 
 
@@ -26,7 +26,7 @@ def _unescaped(text: str) -> str:
 
 
 def mailbox(name: str) -> str | bytes:
-    """Modified UTF-7 (RFC 3501, 5.1.3)."""
+    """Encode a mailbox's name as modified UTF-7 (RFC 3501, 5.1.3)."""
 
     def shifted(run: re.Match[str]) -> str:
         return "&" + to_base64(as_bytes(run[0], "utf-16-be")).rstrip("=").replace("/", ",") + "-"
@@ -34,23 +34,22 @@ def mailbox(name: str) -> str | bytes:
     return quoted(re.sub(r"[^ -~]+", shifted, name.replace("&", "&-")))
 
 
-def mailbox_names(lines: list[bytes | bytearray]) -> list[str]:
-    """The names in the answer to LIST."""
+def mailbox_name(encoded: bytes) -> str:
+    """Decode a name that the server listed. A part that is not modified UTF-7 stays as it is."""
 
     def unshifted(run: re.Match[str]) -> str:
-        return from_base64(run[1].replace(",", "/")).decode("utf-16-be", "replace") if run[1] else "&"
+        try:
+            return from_base64(run[1].replace(",", "/")).decode("utf-16-be") if run[1] else "&"
+        except (Fault, UnicodeError):
+            return run[0]
 
-    names: list[str] = []
-    for line in lines:
-        text = line.decode(errors="replace")
-        if isinstance(line, bytearray):
-            names[-1] = text
-        elif match := re.fullmatch(r'\([^)]*\) (?:NIL|"(?:\\.|[^"])") (?:"(.*)"|(.+))', text):
-            names.append(match[2] or _unescaped(match[1]))
-    return [re.sub(r"&([A-Za-z0-9+,]{3,}|)-", unshifted, name) for name in names]
+    name = decode_as(encoded, "utf-8")
+    decoded: str = derived_from(name, re.sub(r"&([A-Za-z0-9+,]*)-", unshifted, name))
+    return decoded
 
 
 def search_words(criteria: Any) -> list[str | bytes]:
+    """Return the arguments of SEARCH for `criteria`, which is IMAP's own search text or a mapping."""
     if not isinstance(criteria, dict):
         return _text_words(coerce.line("criteria", criteria))
     words: list[str | bytes] = []
@@ -70,6 +69,8 @@ def search_words(criteria: Any) -> list[str | bytes]:
 
 
 def _text_words(text: str) -> list[str | bytes]:
+    if re.match(r"(?i)\s*RETURN\b", text):
+        raise Fault("`criteria` can't start with RETURN: the action needs the UIDs themselves", "remove that option")
     words: list[str | bytes] = []
     for match in _WORD.finditer(text):
         if match[0] in ('"', '""') or re.fullmatch(r"\{\d+\+?\}", match[0]):
