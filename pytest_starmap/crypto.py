@@ -5,17 +5,21 @@ from __future__ import annotations
 import base64
 import hashlib
 import hmac
-import warnings
+import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from .checks.suffixes import jwt_claims
 from .errors import Fault, suggest
 from .templates.helpers import pairs
-from .values.data import a_type, as_bytes, as_text, from_base64, from_hex, to_base64
+from .values import coerce
+from .values.data import a_type, as_bytes, as_text, from_base64, from_hex, json_dumps, to_base64
 
-Fields = dict[str, Any]
+Arguments = dict[str, Any]  # the fields of a `security` step
+# A token that was made a moment ago, by a clock that is ahead of ours, is not from the future.
+_CLOCK_SKEW_SECONDS = 10
 
 
 class Rejected(Exception):
@@ -24,7 +28,9 @@ class Rejected(Exception):
 
 @dataclass(frozen=True)
 class Operation:
-    run: Callable[[Fields], Any]
+    """A kind of `security` step: its function, and the fields that it needs and may have."""
+
+    run: Callable[[Arguments], Any]
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
 
@@ -36,18 +42,18 @@ _ENCODERS: dict[str, Callable[[bytes], str]] = {
 }
 
 
-def _choice(fields: Fields, name: str, default: str, options: Collection[str]) -> str:
+def _choice(fields: Arguments, name: str, default: str, options: Collection[str]) -> str:
     if (value := as_text(fields.get(name, default)).lower()) not in options:
         raise Fault(f"unknown {name} `{value}`", suggest(value, options))
     return value
 
 
-def _encoded(raw: bytes, fields: Fields, default: str = "base64") -> str:
+def _encoded(raw: bytes, fields: Arguments, default: str = "base64") -> str:
     return _ENCODERS[_choice(fields, "out_mode", default, _ENCODERS)](raw)
 
 
-def _binary(fields: Fields, name: str) -> bytes:
-    """A signature or ciphertext: bytes, or text in the form that `out_mode` names."""
+def _binary(fields: Arguments, name: str) -> bytes:
+    """Read a signature or ciphertext: bytes, or text in the form that `out_mode` names."""
     if isinstance(value := fields[name], bytes):
         return value
     read = from_hex if _choice(fields, "out_mode", "base64", _ENCODERS) == "hex" else from_base64
@@ -64,14 +70,14 @@ def _plain(raw: bytes) -> str | bytes:
         return raw
 
 
-def _digest(algorithm: str, fields: Fields) -> str:
+def _digest(algorithm: str, fields: Arguments) -> str:
     data = as_bytes(fields["input_value"])
     if "secret" in fields:
         return _encoded(hmac.digest(as_bytes(fields["secret"]), data, algorithm), fields, "hex")
     return _encoded(hashlib.new(algorithm, data).digest(), fields, "hex")
 
 
-def _key(fields: Fields, name: str) -> Any:
+def _key(fields: Arguments, name: str) -> Any:
     from cryptography import x509
     from cryptography.hazmat.primitives import serialization as forms
 
@@ -90,7 +96,7 @@ def _key(fields: Fields, name: str) -> Any:
         raise Fault(f"`{name}` is not a {name.replace('_', ' ')}", fix) from None
 
 
-def _rsa_key(fields: Fields, name: str) -> Any:
+def _rsa_key(fields: Arguments, name: str) -> Any:
     from cryptography.hazmat.primitives.asymmetric import rsa
 
     if not isinstance(key := _key(fields, name), rsa.RSAPrivateKey | rsa.RSAPublicKey):
@@ -98,39 +104,71 @@ def _rsa_key(fields: Fields, name: str) -> Any:
     return key
 
 
-def _jwt(algorithm: str, verify: bool, fields: Fields) -> Any:
+def _jwt_key(algorithm: str, fields: Arguments, pem_field: str) -> Any:
+    """Return the key as a PyJWK, the one form that every version of PyJWT takes without a warning."""
     import jwt
 
-    name = "secret" if algorithm == "HS256" else "public_key" if verify else "private_key"
+    name = "secret" if algorithm == "HS256" else pem_field
     key = as_bytes(fields[name]) if name == "secret" else _key(fields, name)
+    if name == "secret" and key:
+        # The secret's length is not the tester's choice. HMAC pads it with zeros anyway, and PyJWT then does not warn.
+        key = key.ljust(32, b"\0")
+    try:
+        method = jwt.get_algorithm_by_name(algorithm)
+        return jwt.PyJWK(method.to_jwk(method.prepare_key(key), as_dict=True), algorithm)
+    except (jwt.PyJWTError, TypeError, ValueError) as error:
+        raise Fault(f"{algorithm} can't use this `{name}`: {error}") from None
+
+
+def _jwt_sign(algorithm: str, fields: Arguments) -> str:
+    import jwt
+
+    key = _jwt_key(algorithm, fields, "private_key")
     for field in ("payload", "headers"):
         if not isinstance(fields.get(field, {}), dict):
             raise Fault(f"`{field}` must be an object, not {a_type(fields[field])}")
     try:
-        with warnings.catch_warnings():
-            # The key is the system under test's choice; PyJWT's advice on its length is of no use here.
-            warnings.simplefilter("ignore")
-            if not verify:
-                return jwt.encode(fields["payload"], key, algorithm, {**fields.get("headers", {}), "alg": algorithm})
-            options: Any = {"verify_aud": "audience" in fields, "verify_sub": False, "verify_jti": False}
-            claims: Fields = {name: fields.get(name) for name in ("audience", "issuer")}
-            return jwt.decode(as_bytes(fields["token"]), key, [algorithm], options, **claims)
-    except jwt.InvalidTokenError as error:
-        raise (Rejected if verify else Fault)(f"the token is not valid: {error}") from None
-    except (jwt.PyJWTError, TypeError, ValueError) as error:
+        # The payload is written here, since PyJWT would round long numbers and refuse claims that are wrong on purpose.
+        payload = as_bytes(json_dumps(fields["payload"], ensure_ascii=True))
+        return jwt.api_jws.encode(payload, key, algorithm, {**fields.get("headers", {}), "alg": algorithm})
+    except (jwt.PyJWTError, TypeError, ValueError, Warning) as error:
         raise Fault(f"{algorithm} can't use these fields: {error}") from None
 
 
-def _jwt_unverified(fields: Fields) -> Any:
+def _jwt_verify(algorithm: str, fields: Arguments) -> Any:
     import jwt
 
+    key, token = _jwt_key(algorithm, fields, "public_key"), _token(fields)
+    leeway = coerce.seconds("leeway", fields.get("leeway", _CLOCK_SKEW_SECONDS))
+    options: Any = {"verify_aud": "audience" in fields, "verify_sub": False, "verify_jti": False}
+    expected = {name: fields.get(name) for name in ("audience", "issuer")}
     try:
-        return jwt.decode(as_bytes(fields["token"]), options={"verify_signature": False})
+        claims = jwt.decode(token, key, [algorithm], options, leeway=leeway, **expected)
     except jwt.InvalidTokenError as error:
-        raise Rejected(f"the token is not a JWT: {error}") from None
+        fix = " (if the server's clock is ahead, set `leeway`)" if isinstance(error, jwt.ImmatureSignatureError) else ""
+        raise Rejected(f"the token is not valid: {error}{fix}") from None
+    except (jwt.PyJWTError, TypeError, ValueError, Warning) as error:
+        raise Fault(f"{algorithm} can't use these fields: {error}") from None
+    # PyJWT has one leeway for all times, but an expired token may pass only if the step asks for that.
+    if "leeway" not in fields and "exp" in claims and float(claims["exp"]) <= time.time():
+        raise Rejected("the token is not valid: Signature has expired")
+    return jwt_claims(token)
 
 
-def _rsa_signature(pss: bool, fields: Fields) -> Any:
+def _jwt_unverified(fields: Arguments) -> Any:
+    try:
+        return jwt_claims(_token(fields))
+    except Fault:
+        raise Rejected("the token is not a JWT") from None
+
+
+def _token(fields: Arguments) -> str:
+    """Return the `token`, which may be a whole Authorization header. Else a test for a bad token would pass on that."""
+    token = as_bytes(fields["token"]).decode(errors="replace").strip()
+    return token[7:].strip() if token.lower().startswith("bearer ") else token
+
+
+def _rsa_signature(pss: bool, fields: Arguments) -> Any:
     from cryptography.exceptions import InvalidSignature
     from cryptography.hazmat.primitives.asymmetric import padding
     from cryptography.hazmat.primitives.hashes import SHA256
@@ -148,7 +186,7 @@ def _rsa_signature(pss: bool, fields: Fields) -> Any:
     return True
 
 
-def _rsa_cipher(oaep: bool, fields: Fields) -> Any:
+def _rsa_cipher(oaep: bool, fields: Arguments) -> Any:
     from cryptography.hazmat.primitives.asymmetric import padding
     from cryptography.hazmat.primitives.hashes import SHA256
 
@@ -167,7 +205,7 @@ def _rsa_cipher(oaep: bool, fields: Fields) -> Any:
     return plain
 
 
-def _aes(encrypt: bool, fields: Fields) -> Any:
+def _aes(encrypt: bool, fields: Arguments) -> Any:
     from cryptography.exceptions import InvalidTag
     from cryptography.hazmat.primitives.ciphers import Cipher, aead, algorithms, modes
     from cryptography.hazmat.primitives.padding import PKCS7
@@ -197,7 +235,7 @@ def _aes(encrypt: bool, fields: Fields) -> Any:
     return _encoded(data, fields) if encrypt else _plain(data)
 
 
-def _query_like(fields: Fields) -> str:
+def _query_like(fields: Arguments) -> str:
     data, sort = fields["data"], as_text(fields.get("sort", True))
     if not isinstance(data, dict):
         raise Fault(f"`data` must be an object, not {a_type(data)}")
@@ -208,15 +246,15 @@ def _query_like(fields: Fields) -> str:
 
 
 def _operations() -> dict[str, Operation]:
-    data, out, claims = ("input_value",), ("out_mode",), ("audience", "issuer")
+    data, out, claims = ("input_value",), ("out_mode",), ("audience", "issuer", "leeway")
     table = {}
     for name in ("md5", "sha1", "sha224", "sha256", "sha384", "sha512"):
         table[name] = Operation(partial(_digest, name), data, out)
         table[f"hmac_{name}"] = Operation(partial(_digest, name), (*data, "secret"), out)
     for name in ("hs256", "rs256", "es256"):
         signs, verifies = ("secret", "secret") if name == "hs256" else ("private_key", "public_key")
-        table[f"jwt_{name}"] = Operation(partial(_jwt, name.upper(), False), ("payload", signs), ("headers",))
-        table[f"jwt_verify_{name}"] = Operation(partial(_jwt, name.upper(), True), ("token", verifies), claims)
+        table[f"jwt_{name}"] = Operation(partial(_jwt_sign, name.upper()), ("payload", signs), ("headers",))
+        table[f"jwt_verify_{name}"] = Operation(partial(_jwt_verify, name.upper()), ("token", verifies), claims)
     table["jwt_decode_unverified"] = Operation(_jwt_unverified, ("token",))
     for name in ("", "_pss_sha256"):
         run = partial(_rsa_signature, bool(name))
@@ -235,7 +273,7 @@ OPERATIONS = _operations()
 
 
 def operation_for(kind: Any, given: Collection[str]) -> Operation:
-    """The operation of this kind, once it is sure to use exactly the fields that were given."""
+    """Return the operation of this kind, once it is sure to use exactly the fields that were given."""
     if not isinstance(kind, str) or kind not in OPERATIONS:
         cause = "`security` needs a `kind`" if kind is None else f"unknown security kind `{kind}`"
         raise Fault(cause, suggest(str(kind), OPERATIONS))
