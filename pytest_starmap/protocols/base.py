@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import functools
 import time
-from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -23,7 +23,7 @@ ErrorType = Literal["dns", "connect", "tls", "timeout", "protocol", "limit"]
 
 
 class BrokeOff(Exception):
-    """The exchange did not complete. This becomes the result's `error`, whose type is an ErrorType or a plugin's own."""
+    """The exchange did not complete. This becomes the result's `error`. A plugin may have types of its own."""
 
     def __init__(self, type: str, message: str) -> None:
         super().__init__(message)
@@ -96,7 +96,7 @@ class Exchange:
         self.request = request
         self.response = Lazy()
         # What the step and the run provide.
-        self.stated: Collection[str] = ()  # the fields that the step wrote itself, and did not inherit
+        self.stated: Mapping[str, Any] = {}  # the fields that the step wrote itself, and did not inherit
         self.place = place  # gives the file and line where a field was written
         self.variables = self.scope = variables  # what the step's templates see
         self.jar = jar

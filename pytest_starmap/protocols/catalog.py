@@ -3,30 +3,52 @@
 from __future__ import annotations
 
 import dataclasses
+from typing import Any
 
 from ..checks.shapes import fields as shape
 from ..values import coerce
 from . import fields
-from .base import Field
+from .base import Field, Values
+from .grpc import GRPC
 from .http.tables import WEB_PROTOCOLS
-from .tables import FILES, IDLE, LINE, PAYLOADS, SAVING, SENDS, TEXT, built_in
+from .tables import FILES, IDLE, LINE, PAYLOADS, SAVING, SENDS, TEXT, built_in, standard_fields
 
-_ADDRESS = {"url": LINE, "host": Field(fields.host, required=True), "port": Field(fields.port)}
+_ADDRESS = standard_fields("url", "host", "port")
 _SOCKET = {
     **_ADDRESS,
     "port": Field(fields.port, required=True),
     **PAYLOADS,
     "encoding": Field(fields.encoding, "utf-8"),
 }
-_LOGIN = {**_ADDRESS, "username": LINE, "password": LINE, "tls": Field(fields.tls)}
+_LOGIN = {**_ADDRESS, **standard_fields("username", "password", "tls")}
 _ADDRESSES = Field(fields.listed(coerce.line))
 
 _RAW_RESPONSE = shape("body_text body_hex messages", remote=shape("host port"))
 _DOWNLOAD, _UPLOAD = "path size sha256", shape("path size")
 _IMPLICIT = {"tls": "implicit"}
+WEBHOOK_CALL = shape("method path params headers body_text body_json body_base64")
+
+
+def _listening_port(name: str, value: Any) -> int:
+    """Check a port to listen on, where 0 means any free one."""
+    return 0 if coerce.integer(name, value) == 0 else fields.port(name, value)
+
+
+def _shown_listener(request: Values) -> Values:
+    return {name: value for name, value in request.items() if name not in ("verify", "max_bytes")}
+
+
+def _shown_calls(response: Values) -> Values:
+    """Show each call's body once, with JSON as JSON."""
+    calls = []
+    for call in response.get("requests", ()):
+        body = "body_json" if "body_json" in call else "body_text"
+        calls.append({name: call[name] for name in ("method", "path", "params", body, "headers")})
+    return {**response, "requests": calls}
 
 
 def _only(actions: tuple[str, ...], **table: Field) -> dict[str, Field]:
+    """Return the fields, each marked as used by these actions alone."""
     return {name: dataclasses.replace(field, actions=actions) for name, field in table.items()}
 
 
@@ -101,7 +123,7 @@ PROTOCOLS = (
         selectors=("mailbox", "criteria", "message_set"),
     ),
     built_in(
-        "ftp",
+        "ftp.actions",
         {
             **_LOGIN,
             "action": Field(
@@ -131,8 +153,28 @@ PROTOCOLS = (
             delete=shape("path"),
             media=FILES,
         ),
+        kind="ftp",
         schemes={"ftp": {}, "ftps": _IMPLICIT},
         url_path="folder",
         selectors=("path", "to"),
     ),
+    built_in(
+        "webhook.listener",
+        {
+            "host": Field(fields.host, "127.0.0.1"),
+            "port": Field(_listening_port),
+            "public_url": Field(fields.argument),
+            "max_requests": Field(coerce.count),
+            **standard_fields("until", "idle_timeout"),
+            "reply": Field(coerce.mapping),
+        },
+        shape("ended", requests=[WEBHOOK_CALL]),
+        kind="webhook",
+        streams=True,
+        during_variables=("webhook_url",),
+        guest=True,
+        show_request=_shown_listener,
+        show_response=_shown_calls,
+    ),
+    GRPC,
 )

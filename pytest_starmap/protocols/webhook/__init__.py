@@ -1,0 +1,1 @@
+"""Webhooks: HTTP calls that come to us."""

@@ -1,0 +1,112 @@
+"""One connection to a webhook: reads its call, and answers it."""
+
+from __future__ import annotations
+
+import asyncio
+from urllib.parse import parse_qs, unquote, urlsplit
+
+import h11
+
+from ...values import compression
+from ...values.data import Headers, Lazy, to_base64, try_json
+from .. import text
+from ..base import BrokeOff, Exchange
+from .reply import Answer
+
+_HEAD_BYTES = 256 * 1024
+_TLS_HANDSHAKE = b"\x16\x03"
+
+
+class Caller:
+    """One connection to the listener."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self.reader = reader
+        self.writer = writer
+        self.parser = h11.Connection(h11.SERVER, _HEAD_BYTES)
+        self.first_bytes = b""
+        self.hung_up = False
+
+    async def read_call(self, exchange: Exchange) -> Lazy | None:
+        """Return the call, or None if the caller left without a word, as a health check does."""
+        head = await self._next_event()
+        if not isinstance(head, h11.Request):
+            return None
+        headers = Headers.joined((name.decode(), text.decode(value)) for name, value in head.headers)
+        body = await self._body(exchange, headers.get("content-encoding", ""))
+        target = head.target.decode()
+        path, _, query = target.partition("?")
+        if not path.startswith("/"):
+            path = urlsplit(target).path  # a sender that takes us for a proxy gives the whole URL
+        params = {
+            name: values if len(values) > 1 else values[0]
+            for name, values in parse_qs(query, keep_blank_values=True).items()
+        }
+        call = Lazy(
+            {"method": head.method.decode(), "path": unquote(path), "params": params, "headers": headers}, _BODY_VIEWS
+        )
+        call.raw = body
+        return call
+
+    def answer(self, reply: Answer, with_body: bool) -> None:
+        head = self.parser.send(reply.head) or b""
+        self.writer.write(head + reply.body if with_body else head)
+
+    async def _body(self, exchange: Exchange, content_encoding: str) -> bytes:
+        chunks = []
+        while isinstance(event := await self._next_event(), h11.Data):
+            exchange.count(len(event.data))
+            chunks.append(event.data)
+        body = b"".join(chunks)
+        for coding in reversed(content_encoding.lower().replace(",", " ").split()):
+            if coding in compression.CODINGS:
+                try:
+                    inflated = compression.inflate(body, coding, len(body) + exchange.room)
+                except compression.TooLarge:
+                    raise exchange.too_large() from None
+                except compression.Corrupt as error:
+                    raise BrokeOff("protocol", f"the call's body {error}") from None
+                exchange.count(len(inflated) - len(body))
+                body = inflated
+        return body
+
+    async def _next_event(self) -> object:
+        try:
+            while (event := self.parser.next_event()) is h11.NEED_DATA:
+                if self.parser.they_are_waiting_for_100_continue:
+                    go_on = h11.InformationalResponse(status_code=100, headers=[], reason="Continue")
+                    self.writer.write(self.parser.send(go_on) or b"")
+                self.parser.receive_data(await self._read())
+        except h11.RemoteProtocolError as error:
+            raise self._explained(error) from None
+        return event
+
+    async def _read(self) -> bytes:
+        try:
+            data = await self.reader.read(1 << 18)
+        except OSError:
+            data = b""
+        self.first_bytes = self.first_bytes or data[:2]
+        self.hung_up = not data
+        return data
+
+    def _explained(self, error: h11.RemoteProtocolError) -> BrokeOff:
+        if self.first_bytes == _TLS_HANDSHAKE:
+            return BrokeOff("tls", "the caller used https, but a webhook listens without TLS")
+        if error.error_status_hint == 431:
+            return BrokeOff("limit", f"a call's headers are larger than our limit of {_HEAD_BYTES // 1024} KiB")
+        if self.hung_up:
+            return BrokeOff("protocol", "the caller hung up in the middle of its call")
+        return BrokeOff("protocol", f"the call is not HTTP/1: {error}")
+
+
+def _body_text(call: Lazy) -> str:
+    content_type = call["headers"].get("content-type", "")
+    return text.decode(call.raw, text.charset_of(content_type), content_type.partition(";")[0].strip().lower())
+
+
+_BODY_VIEWS = {
+    "body_text": _body_text,
+    "body_json": lambda call: try_json(call["body_text"]),
+    "body_base64": lambda call: to_base64(call.raw),
+}
