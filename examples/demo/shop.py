@@ -1,13 +1,17 @@
-"""A shop's web API: REST, GraphQL, server-sent events and a WebSocket."""
+"""A shop's web API: REST, GraphQL, server-sent events, a WebSocket and a webhook."""
 
 import asyncio
+import base64
 import hmac
 import itertools
 import json
 import secrets
 
 import graphql
-from aiohttp import web
+from aiohttp import ClientError, ClientSession, web
+from yarl import URL
+
+from .background import HOST
 
 PAYMENT_SECRET = "demo-signing-key"
 LOGO = b"\x89PNG\r\n\x1a\n demo logo"
@@ -24,37 +28,55 @@ def refuse(status, message):
 
 class Shop:
     def __init__(self, user, password, post_office):
-        self.login = {"username": user, "password": password}
+        self.passwords = {user: password}
         self.post_office = post_office
         self.products = {
             id: {"id": id, "name": name, "price": price} for id, (name, price) in enumerate(CATALOG.items(), 1)
         }
         self.ids = itertools.count(100)
-        self.tokens, self.orders, self.signups, self.listeners = set(), {}, {}, set()
+        self.tokens, self.orders, self.buyers, self.signups, self.listeners = {}, {}, {}, {}, set()
 
     def signed_in(self, request):
-        return request.headers.get("Authorization", "").removeprefix("Bearer ") in self.tokens
+        """Return the name of the user who sent the request, or None."""
+        name = self.tokens.get(request.headers.get("Authorization", "").removeprefix("Bearer "))
+        return name if name in self.passwords else None
+
+    def new_token(self, name):
+        self.tokens[token := secrets.token_hex(16)] = name
+        return token
 
     async def health(self, request):
         return web.json_response({"ok": True, "version": "1.4.2"})
 
     async def sign_in(self, request):
-        if await request.json() != self.login:
+        given = await request.json()
+        if given not in [{"username": name, "password": password} for name, password in self.passwords.items()]:
             return refuse(401, "wrong user name or password")
-        self.tokens.add(token := secrets.token_hex(16))
-        return web.json_response({"ok": True, "data": {"token": token}})
+        return web.json_response({"ok": True, "data": {"token": self.new_token(given["username"])}})
+
+    async def create_user(self, request):
+        given = await request.json()
+        if given["username"] in self.passwords:
+            return refuse(409, "the name is taken")
+        self.passwords[given["username"]] = given["password"]
+        return web.json_response({"name": given["username"], "token": self.new_token(given["username"])}, status=201)
+
+    async def delete_user(self, request):
+        if self.signed_in(request) != request.match_info["name"]:
+            return refuse(403, "users delete only themselves")
+        del self.passwords[request.match_info["name"]]
+        return web.Response(status=204)
 
     async def profile(self, request):
-        return (
-            web.json_response({"name": "Ada", "roles": ["buyer"]})
-            if self.signed_in(request)
-            else refuse(401, "sign in")
-        )
+        name = self.signed_in(request)
+        return web.json_response({"name": name.title(), "roles": ["buyer"]}) if name else refuse(401, "sign in")
 
     async def list_products(self, request):
         start = int(request.query.get("after", 0))
         page = list(self.products.values())[start : start + 2]
-        return web.json_response({"products": page, "next": start + 2 if start + 2 < len(self.products) else None})
+        following = start + 2 if start + 2 < len(self.products) else None
+        links = {"Link": f'</api/products?after={following}>; rel="next"'} if following else {}
+        return web.json_response({"products": page, "next": following}, headers=links)
 
     async def product(self, request):
         found = self.products.get(int(request.match_info["id"]))
@@ -71,6 +93,7 @@ class Shop:
         ):
             return refuse(422, "give a product and a quantity from 1")
         order = self.priced({"id": next(self.ids), **given})
+        self.buyers[order["id"]] = self.signed_in(request)
         for listener in list(self.listeners):
             await listener.send_json({"type": "order_created", "order": order})
         return web.json_response(order, status=201)
@@ -84,6 +107,8 @@ class Shop:
             return refuse(401, "sign in")
         if (order := self.orders.get(int(request.match_info["id"]))) is None:
             return refuse(404, "no such order")
+        if self.buyers[order["id"]] != self.signed_in(request):
+            return refuse(403, "the order is somebody else's")
         if request.method == "DELETE":
             del self.orders[order["id"]]
             return web.Response(status=204)
@@ -94,6 +119,23 @@ class Shop:
         if request.headers.get("X-Signature") != hmac.new(PAYMENT_SECRET.encode(), signed, "sha256").hexdigest():
             return refuse(403, "bad signature")
         return web.json_response({"status": "paid", "amount": (await request.json())["amount"]})
+
+    async def add_hook(self, request):
+        """Tell the target of a payment, at once, in a signed call. Only this machine is ever called."""
+        target = URL((await request.json())["target"])
+        if target.host != HOST:
+            return refuse(422, f"the demo calls only {HOST}")
+        body = json.dumps({"event": "paid", "amount": 12.5}).encode()
+        signature = hmac.new(PAYMENT_SECRET.encode(), body, "sha256").hexdigest()
+        headers = {"Content-Type": "application/json", "X-Signature": signature}
+        try:
+            async with (
+                ClientSession() as client,
+                client.post(target, data=body, headers=headers, allow_redirects=False) as answer,
+            ):
+                return web.json_response({"delivered": answer.status}, status=201)
+        except ClientError:
+            return refuse(502, "the target did not answer")
 
     async def sign_up(self, request):
         address, code = (await request.json())["email"], secrets.token_hex(8)
@@ -149,6 +191,26 @@ class Shop:
         return web.Response(body=LOGO, content_type="image/png")
 
 
+def make_warehouse(password):
+    """Return a second service, which takes OAuth2 tokens that it gives to the client `shop`."""
+    tokens = set()
+
+    async def issue_token(request):
+        if request.headers.get("Authorization") != "Basic " + base64.b64encode(f"shop:{password}".encode()).decode():
+            return web.json_response({"error": "invalid_client"}, status=401)
+        tokens.add(token := secrets.token_hex(16))
+        return web.json_response({"access_token": token, "token_type": "Bearer", "expires_in": 3600})
+
+    async def stock(request):
+        if request.headers.get("Authorization", "").removeprefix("Bearer ") not in tokens:
+            return refuse(401, "send a token")
+        return web.json_response({"product": int(request.match_info["id"]), "count": 12})
+
+    app = web.Application()
+    app.add_routes([web.post("/oauth/token", issue_token), web.get(r"/stock/{id:\d+}", stock)])
+    return app
+
+
 def make_app(user, password, post_office):
     shop, app = Shop(user, password, post_office), web.Application()
     app.add_routes(
@@ -156,12 +218,15 @@ def make_app(user, password, post_office):
             web.get("/health", shop.health),
             web.get("/logo.png", shop.logo),
             web.post("/api/login", shop.sign_in),
+            web.post("/api/users", shop.create_user),
+            web.delete("/api/users/{name}", shop.delete_user),
             web.get("/api/profile", shop.profile),
             web.get("/api/products", shop.list_products),
             web.get(r"/api/products/{id:\d+}", shop.product),
             web.post("/api/orders", shop.create_order),
             web.route("*", r"/api/orders/{id:\d+}", shop.order),
             web.post("/api/payments", shop.pay),
+            web.post("/api/hooks", shop.add_hook),
             web.post("/api/signup", shop.sign_up),
             web.get("/api/verify", shop.verify),
             web.post("/graphql", shop.query),
