@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import os
 import socket
 from typing import Any
@@ -38,13 +39,12 @@ async def send(exchange: Exchange) -> None:
 
 
 async def _addresses(host: str, port: int) -> list[tuple[socket.AddressFamily, Any]]:
-    try:
-        # An address needs no look-up, which would cost a trip to another thread.
+    # An address needs no look-up, which would cost a trip to another thread.
+    with contextlib.suppress(OSError):
         socket.inet_pton(socket.AF_INET, host)
-    except OSError:
-        found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_DGRAM)
-        return list(dict.fromkeys((entry[0], entry[4]) for entry in found))
-    return [(socket.AF_INET, (host, port))]
+        return [(socket.AF_INET, (host, port))]
+    found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_DGRAM)
+    return list(dict.fromkeys((entry[0], entry[4]) for entry in found))
 
 
 async def _send_to(exchange: Exchange, family: socket.AddressFamily, address: Any) -> None:
