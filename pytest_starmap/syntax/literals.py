@@ -39,7 +39,7 @@ def string(token: str) -> Any:
         raise Fault("the string has a bad escape", "write a backslash as \\\\") from None
 
 
-class _Reader:
+class _LiteralReader:
     def __init__(self, text: str, at: int, where: Where) -> None:
         self.text = text
         self.at = at
@@ -118,7 +118,7 @@ class _Reader:
 
 def read_literal(text: str, at: int, where: Where) -> tuple[Any, int]:
     """The literal that starts at an offset on the line `where`, and the offset after it."""
-    reader = _Reader(text, at, where)
+    reader = _LiteralReader(text, at, where)
     try:
         return reader.value(0), reader.at
     except Fault as fault:

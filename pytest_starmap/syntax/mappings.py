@@ -55,8 +55,11 @@ def read_fields(key: str, data: Any, where: Where, parsing: Parsing) -> Fields:
 
 
 def _field(name: str, value: Any, where: Where, parsing: Parsing) -> Any:
-    if name == "url" and isinstance(value, str) and "{{" in value:
-        return Template(value, where, is_url=True)
+    if name == "url" and isinstance(value, str):
+        if value.startswith("<http"):
+            fix = "remove them, and put the step in a yaml fence, which Markdown formatters leave alone"
+            raise Fault("the URL stands between `<` and `>`", fix)
+        return Template(value, where, is_url=True) if "{{" in value else value
     if name == "until" and isinstance(value, str):
         return Condition(parsing.checks.line(value, where), value)
     return compiled(value, where)
@@ -69,5 +72,5 @@ def read_security(key: str, data: Any, where: Where, parsing: Parsing) -> Fields
     if not isinstance(kind := fields.data.get("kind"), Template):
         operation_for(kind, fields.data)
     if "output" in data:
-        variable_name(fields.data["output"])
+        parsing.aliases.add(variable_name(fields.data["output"]))
     return fields

@@ -1,4 +1,4 @@
-"""The narrative form: sentences and bullets that state requests, variables, checks and extracts."""
+"""The sentences and bullets that state requests, variables, checks and extracts."""
 
 from __future__ import annotations
 
@@ -7,23 +7,18 @@ from typing import Any
 
 from ..errors import Fault, Where
 from ..model import Vocabulary
+from .comparisons import is_check
+from .inline import plain
 from .literals import load_literal
 from .located import Map, Seq
-from .lookalikes import begins_step, is_check
+from .lookalikes import holds_step
 
-_BULLET = re.compile(r"\s*(?:[-*+]\s+(?:\[[ xX]\]\s+)?|[•·]\s*|\d+[.)]\s+|(?:\d+、|[(（]?\d+[)）]|-(?=[a-z`]))\s*)")
-# Single `*` and `_` count only round the start of a line: elsewhere they may belong to a path or a value.
-# So may a run of `*` inside a word, as in a masked card number.
-_MARKUP = re.compile(
-    r"""`([^`]*)`(?:\.$)?|"(?:[^"\\]|\\.)*+"|(?<!\w)'[^']*'|\{\{.*?\}\}"""
-    r"|(?<![A-Za-z0-9*])\*{2,3}([^\s*].*?)(?<![\s*])\*{2,3}(?!\*)|^(__?|\*)(\S.*?)(?<=\S)\3(?![^\s:：。])"
-)
 _SECTIONS = {"前置变量": "template_vars", "variables": "template_vars", "断言": "asserts", "asserts": "asserts"}
 _SECTIONS |= {"提取": "extract", "extract": "extract"}
 _SECTION = re.compile(rf"(?i)#*\s*({'|'.join(_SECTIONS)})\s*[:：]")
 _ASSERT = re.compile(r"(?i)(?:断言\s*[:：]?|asserts?\s*[:：]|assert\s)\s*(.*)")
 _EXTRACT = re.compile(r"(?:提取\s*[:：]?|Extract(?:\s*[:：]|\s))\s*([\w-]+\s*=.*)")
-_BINDING = re.compile(r"([\w-]+)\s*=(?!=)\s*(.*)")
+BINDING = re.compile(r"([\w-]+)\s*=(?!=)\s*(.*)")
 _METHODS = "GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS"
 _URL = r"(?P<url>(?:\{\{.*?\}\}|\S)++)(?<![.,;，；])"
 _SEND = re.compile(rf"(?:发送\s*|Send\s+)(?P<method>{_METHODS})\s+(?!请求){_URL}")
@@ -40,45 +35,35 @@ SENTENCES = (
 )
 
 
-def plain(line: str) -> str:
-    """The line without its bullet, backticks, emphasis and final `。`."""
-    if bullet := _BULLET.match(line):
-        line = line[bullet.end() :]
-    return _MARKUP.sub(_unmarked, line.strip().removesuffix("。")).strip()
+def section_of(text: str) -> str | None:
+    """Return the step key that the bullets under this line belong to."""
+    return _SECTIONS[match[1].lower()] if (match := _SECTION.fullmatch(text)) else None
 
 
-def _unmarked(match: re.Match[str]) -> str:
-    if match[1] is not None:
-        return match[1]
-    return _MARKUP.sub(_unmarked, inner) if (inner := match[2] or match[4]) else match[0]
+def _without_assert(text: str) -> str:
+    return match[1] if (match := _ASSERT.fullmatch(text)) else text
 
 
-def is_bullet(line: str) -> bool:
-    return _BULLET.match(line) is not None
-
-
-def section_of(line: str) -> str | None:
-    """The step key that the bullets under this line belong to."""
-    return _SECTIONS[match[1].lower()] if (match := _SECTION.fullmatch(line)) else None
-
-
-def _without_assert(line: str) -> str:
-    return match[1] if (match := _ASSERT.fullmatch(line)) else line
-
-
-def statement(line: str, section: str | None, where: Where, vocabulary: Vocabulary) -> Map | None:
-    """The part of a step that a plain line states, if any."""
-    if match := _EXTRACT.fullmatch(line):
-        section, line = "extract", match[1]
-    elif section == "asserts" or is_check(_without_assert(line), vocabulary):
-        return Map().put("asserts", Seq().put(_without_assert(line), where.line), where.line)
+def statement(line: str, text: str, section: str | None, where: Where, vocabulary: Vocabulary) -> Map | None:
+    """Return the part of a step that `text`, the plain text of `line`, states."""
+    if match := _EXTRACT.fullmatch(text):
+        section, text = "extract", match[1]
+    elif section == "asserts" or _states_check(line, text, vocabulary):
+        return Map().put("asserts", Seq().put(_without_assert(text), where.line), where.line)
     if section is None:
         return None
-    if not (match := _BINDING.fullmatch(line)):
+    if not (match := BINDING.fullmatch(text)):
         form = "alias = path" if section == "extract" else "name = value"
         raise Fault(f"a bullet here must be `{form}`", "write it so, or put a line of prose above it")
     value = match[2] if section == "extract" else _value(match[2], where)
     return Map().put(section, Map().put(match[1], value, where.line), where.line)
+
+
+def _states_check(line: str, text: str, vocabulary: Vocabulary) -> bool:
+    claim = _without_assert(text)
+    # After `Assert`, a path is meant as a check whatever follows it.
+    is_asserted = claim != text and re.match(r"(?:response|summary|items)\.\w", claim) is not None
+    return is_asserted or is_check(line, claim, vocabulary)
 
 
 def _value(text: str, where: Where) -> Any:
@@ -88,32 +73,33 @@ def _value(text: str, where: Where) -> Any:
 
 
 def new_request(line: str, where: Where) -> Map | None:
-    """The request that a sentence starts."""
+    """Return the request that a sentence starts."""
     if not (match := _SEND.fullmatch(line) or _SEND_TO.fullmatch(line)):
         return None
-    request = Map().put("url", match["url"], where.line)
+    # markdownlint puts a bare URL between < and >.
+    request = Map().put("url", re.sub("^<(.*)>$", r"\1", match["url"]), where.line)
     return request.put("method", match["method"], where.line) if match["method"] else request
 
 
 def is_request_sentence(line: str) -> bool:
+    """Tell whether the line sets out to state a request or a part of one."""
     return any(pattern.match(line) for pattern in (_SEND_LIKE, _METHOD, _HEADER, BODY))
 
 
-def would_run(line: str, where: Where, vocabulary: Vocabulary) -> bool:
-    """Whether the line begins a step, or a part of one, in any spelling."""
-    bare = plain(line)
+def would_run(line: str, vocabulary: Vocabulary) -> bool:
+    """Tell whether the line begins a step, or a part of one, in any spelling."""
+    text = plain(line)
     return (
-        begins_step(_without_assert(bare), vocabulary)
-        or new_request(bare, where) is not None
-        or any(pattern.match(bare) for pattern in (_EXTRACT, _METHOD, _HEADER))
+        holds_step(text)
+        or re.fullmatch("(?:request|items|asserts|extract|security):|call: \\w+", text) is not None
+        or _states_check(line, text, vocabulary)
+        or any(pattern.fullmatch(text) for pattern in (_SEND, _SEND_TO, _EXTRACT, _METHOD, _HEADER))
     )
 
 
 def names_a_request(line: str) -> bool:
-    return (
-        not line.startswith("#")
-        and re.search(rf"(?:\b(?:{_METHODS})|(?i:\bsend\b.*)|发送.*)\s*(?:/|https?:|\{{\{{)", line) is not None
-    )
+    """Tell whether the line mentions a request, which the checks below it would be taken to test."""
+    return re.search(rf"(?:\b(?:{_METHODS})|(?i:\bsend\b.*)|发送.*)\s*(?:/|https?:|\{{\{{)", line) is not None
 
 
 def add_to_request(request: Map, line: str, where: Where) -> bool:

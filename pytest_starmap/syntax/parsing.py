@@ -8,19 +8,24 @@ from typing import Any
 from ..errors import Fault, Faults, Where
 from ..model import Vocabulary
 from .checks import Checks
+from .prose import ProseLine
 
 
 class Parsing:
-    """Gathers faults instead of stopping at the first, so that a file lists them all."""
+    """The state of parsing one file. It gathers faults instead of stopping at the first, so that all are listed."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
         self.checks = Checks(vocabulary)
         self.faults: list[Fault] = []
-        self.nesting = 0  # of `during` inside `during`
+        self.nesting = 0  # how deep `during` stands inside `during`
+        # Prose is searched for comparisons at the end, when all aliases are known.
+        self.prose: list[ProseLine] = []
+        self.aliases: set[str] = set()
+        self.sound_paths: set[tuple[object, ...]] = set()  # each path that was verified, with its kind of step
 
     def attempt(self, where: Where, read: Callable[..., Any], *args: Any) -> Any:
-        """The reader's value, or None after noting its fault."""
+        """Return the reader's value, or None after noting its fault."""
         try:
             return read(*args)
         except Fault as fault:
@@ -31,5 +36,6 @@ class Parsing:
         self.faults.append(Fault(cause, fix, where))
 
     def finish(self) -> None:
+        """Raise the faults, if there are any."""
         if self.faults:
             raise Faults(self.faults)

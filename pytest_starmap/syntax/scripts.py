@@ -1,99 +1,106 @@
-"""Joins the parts found in a text into its steps."""
+"""Makes a Script of a body, hook or rule."""
 
 from __future__ import annotations
 
 import dataclasses
 from typing import Any
 
-from ..errors import Where
-from ..model import ACTIONS, Script, Step
-from .fragments import Found, find, find_in_role_fence
-from .located import Text
+from ..checks.paths import Check
+from ..errors import Fault, Where
+from ..model import Script, Step
+from .comparisons import is_check
+from .finder import Findings, find
+from .fragments import Fragment, fragments_in
+from .grouping import group, refuse_loose
+from .headings import META_PLACEHOLDER, ROLE_PLACEHOLDER
+from .keys import STEP_KEYS
+from .located import Map, Text
+from .meta import Stated
 from .parsing import Parsing
-from .steps import Entry, build_step, entries_of, read_checks
+from .prose import Prose
+from .steps import build_step, read_checks
+from .yamldata import load_yaml
 
-_JOINS = ("extract", "collect", "asserts")
 
-
-def read_script(role: str, text: Text, where: Where, parsing: Parsing, fenced: bool = False) -> tuple[Script, Found]:
-    known = len(parsing.faults)
-    found = find_in_role_fence(role, text, parsing) if fenced else find(text, parsing)
-    passages = tuple(found.passages)
-    unchecked = tuple(where.to(lines.start) for lines in passages) if role == "rule" else tuple(found.unchecked)
-    if not found.fragments:
-        prose = "\n".join(line for line in text.lines if line != "#").strip() if found.prose else ""
-        return Script(role, where, prose=prose, text=prose, unchecked=unchecked, passages=passages), found
-    script = assemble(role, found, where, parsing, complete=len(parsing.faults) == known)
-    if passages:
-        script = dataclasses.replace(script, unchecked=unchecked, passages=passages)
+def read_hook(stated: Stated, parsing: Parsing) -> Script | None:
+    """Return the hook or rule that a key of a task or of `cfg` states, or None if it is empty."""
+    role, known = stated.key.removeprefix("global_"), len(parsing.faults)
+    fragments = _yaml_fragments(role, stated.value, parsing) if stated.is_fenced else None
+    if fragments is None:
+        findings = find(role, stated.value, parsing, stated.is_fenced)
+    else:
+        findings = Findings(fragments, Prose(is_rule=False))
+    script = build_script(role, stated.value, stated.where, findings, parsing, is_whole=len(parsing.faults) == known)
     if role == "rule" and script.steps:
         parsing.fault(script.steps[0].where, "a rule holds only checks and prose", "put other steps in `suffix`")
-    return (dataclasses.replace(script, text=text.joined().strip()) if role == "rule" else script), found
+    if not (script.steps or script.checks or script.prose):
+        return None
+    return script if role == stated.key else dataclasses.replace(script, is_global=True)
+
+
+def _yaml_fragments(role: str, text: Text, parsing: Parsing) -> list[Fragment] | None:
+    """Return the fragments of a text that is all YAML: steps or, in a rule, a list of checks."""
+    try:
+        data = load_yaml(text.joined() + "\n", text.where)
+    except Fault:
+        return None
+    elements = data if isinstance(data, list) else [data]
+    if all(isinstance(element, dict) and not element.keys().isdisjoint(STEP_KEYS) for element in elements):
+        return fragments_in(data, text.where) if elements else []
+    if role == "rule" and isinstance(data, list) and all(_is_assert(element, parsing) for element in data):
+        return [Fragment(Map().put("asserts", data, text.where.line), text.where)]
+    return None
+
+
+def _is_assert(data: Any, parsing: Parsing) -> bool:
+    if isinstance(data, dict):
+        return not data.keys().isdisjoint(("path", "op", "value"))
+    return isinstance(data, str) and not data.endswith("。") and is_check(data, data, parsing.vocabulary)
+
+
+def build_script(role: str, text: Text, where: Where, findings: Findings, parsing: Parsing, is_whole: bool) -> Script:
+    """Return the script that was found in the text. `is_whole` says that all of the text could be read."""
+    steps, checks = _steps_and_checks(role, findings.fragments, parsing, is_whole)
+    prose = findings.prose
+    parsing.prose += prose.lines
+    if prose.first is None and role != "rule":
+        return Script(role, where, steps, sentences=findings.unsent)
+    written = "\n".join(line for line in text.lines if line not in (META_PLACEHOLDER, ROLE_PLACEHOLDER)).strip()
+    is_only_prose = prose.first is not None and not findings.fragments
+    unchecked = tuple(where.to(line) for line in sorted({passage.start for passage in prose.unchecked}))
+    if role == "rule" and is_only_prose and not unchecked:
+        unchecked = (where,)
+    return Script(
+        role,
+        where,
+        steps,
+        checks,
+        prose=written if is_only_prose else "",
+        text=written if is_only_prose or role == "rule" else "",
+        sentences=findings.unsent,
+        unchecked=unchecked,
+        passages=tuple(sorted(set(prose.passages), key=lambda passage: passage.start)),
+    )
 
 
 def script_from_data(role: str, data: Any, where: Where, parsing: Parsing) -> Script:
-    """Steps that Python code gave."""
-    found = Found()
-    if data != []:
-        parsing.attempt(where, found.add, data, where)
-    script = assemble(role, found, where, parsing)
+    """Return the script for steps that Python code gave, or raise their faults."""
+    fragments = [] if data == [] else parsing.attempt(where, fragments_in, data, where) or []
+    steps, checks = _steps_and_checks(role, fragments, parsing, is_whole=True)
     parsing.finish()
-    return script
+    return Script(role, where, steps, checks)
 
 
-def assemble(role: str, found: Found, where: Where, parsing: Parsing, complete: bool = True) -> Script:
+def _steps_and_checks(
+    role: str, fragments: list[Fragment], parsing: Parsing, is_whole: bool
+) -> tuple[tuple[Step, ...], tuple[Check, ...]]:
     known = len(parsing.faults)
-    parts = [entries_of(data, at, parsing) for data, at in found.fragments]
-    actions = [any(entry.key in ACTIONS for entry in part) for part in parts]
-    sentences = tuple(found.unheard)
-    loose = [entry for part in parts for entry in part]
-    if sum(actions) == 1:
-        return Script(role, where, (build_step(loose, parsing),), sentences=sentences)
-    if any(actions):
-        return Script(role, where, tuple(_several(parts, actions, parsing)), sentences=sentences)
-    checks = [entry for entry in loose if entry.key == "asserts" and role == "rule"]
-    variables = [entry for entry in loose if entry.key == "template_vars"]
-    # If a step was unreadable, it may well have been the action that these lack.
-    if complete and len(parsing.faults) == known:
-        for entry in loose:
-            if entry not in checks and entry not in variables:
-                _no_action(entry, parsing)
-    steps = (build_step(variables, parsing),) if variables else ()
-    return Script(role, where, steps, tuple(check for entry in checks for check in read_checks(entry, parsing)))
-
-
-def _no_action(entry: Entry, parsing: Parsing) -> None:
-    what = "this check" if entry.key == "asserts" else f"`{entry.key}`"
-    fix = "put a `request` above it; if this is prose, start the line with `> `, or label its fence `example`"
-    parsing.fault(entry.where, f"{what} has no action to belong to", fix)
-
-
-def _several(parts: list[list[Entry]], actions: list[bool], parsing: Parsing) -> list[Step]:
-    groups: list[list[Entry]] = []
-    current: list[Entry] | None = None
-    shared: list[Entry] = []
-    variables: list[Entry] = []
-    for part, is_action in zip(parts, actions, strict=True):
-        if is_action:
-            groups += [variables, current := list(part)]
-            variables = []
-            continue
-        for entry in part:
-            if entry.key == "template_vars":
-                variables.append(entry)
-            elif entry.key in _JOINS and current is not None:
-                current += [*(variable._replace(key="later_vars") for variable in variables), entry]
-                variables = []
-            elif entry.key in _JOINS:
-                _no_action(entry, parsing)
-            elif entry.key == "env" and current is None:
-                shared.append(entry._replace(key="shared_env"))
-            else:
-                fix = "write it in one mapping with its action: one yaml fence, or one JSON object"
-                parsing.fault(entry.where, f"the text has several actions, so `{entry.key}` belongs to none", fix)
-    senders = [group for group in groups if any(entry.key in ("request", "items") for entry in group)]
-    for group in senders:
-        group += shared
-    if shared and not senders:
-        _no_action(shared[0]._replace(key="env"), parsing)
-    return [build_step(group, parsing) for group in [*groups, variables] if group]
+    steps, loose = group(fragments, parsing)
+    checks: tuple[Check, ...] = ()
+    if role == "rule":
+        checks = tuple(check for entry in loose if entry.key == "asserts" for check in read_checks(entry, parsing))
+        loose = [entry for entry in loose if entry.key != "asserts"]
+    # If a step was unreadable, it may well have been the action that the loose keys lack.
+    if is_whole and len(parsing.faults) == known:
+        refuse_loose(loose, parsing)
+    return tuple([build_step(entries, parsing) for entries in steps]), checks

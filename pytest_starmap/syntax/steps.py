@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..checks import shapes
 from ..checks.paths import Check
@@ -13,43 +13,23 @@ from ..templates.template import Template
 from ..values import coerce
 from ..values.data import a_type
 from .datafiles import load_list
-from .fragments import Found
-from .keys import STEP_KEYS
+from .fragments import Fragment
+from .grouping import Entry, entries_of, group, refuse_loose
+from .keys import SENDERS
 from .located import check_size, compiled, place
-from .lookalikes import unknown_key
 from .mappings import read_fields, read_security, read_service, read_variables, variable_name
 from .parsing import Parsing
 
-_SENDERS = ("request", "items")
 _ITEM_KEYS = ("name", "request", "extract", "asserts")
 # Keys that only some actions have.
 _OWNERS = {
-    "kind": _SENDERS,
-    "env": _SENDERS,
-    "service": _SENDERS,
+    "kind": SENDERS,
+    "env": SENDERS,
+    "service": SENDERS,
     "with": ("call", "use"),
     "during": ("request",),
     "foreach": ("request", "use"),
 }
-
-
-class Entry(NamedTuple):
-    key: str
-    value: Any
-    where: Where
-
-
-def entries_of(data: dict[str, Any], where: Where, parsing: Parsing, depth: int = 0) -> list[Entry]:
-    entries = []
-    for key, value in data.items():
-        at = place(data, key, where)
-        if key == "args" and depth < 5:
-            entries += entries_of(parsing.attempt(at, coerce.mapping, "args", value) or {}, at, parsing, depth + 1)
-        elif key in STEP_KEYS and key != "args":
-            entries.append(Entry(key, value, at))
-        else:
-            parsing.faults.append(unknown_key(str(key), parsing.vocabulary).at(at))
-    return entries
 
 
 def read_checks(entry: Entry, parsing: Parsing) -> tuple[Check, ...]:
@@ -68,13 +48,14 @@ def _extracts(entry: Entry, parsing: Parsing) -> tuple[Extract, ...]:
     extracts = []
     for alias, text in coerce.mapping(entry.key, entry.value).items():
         at = place(entry.value, alias, entry.where)
-        parsing.attempt(at, variable_name, alias)
+        if parsing.attempt(at, variable_name, alias):
+            parsing.aliases.add(alias)
         if path := parsing.attempt(at, parsing.checks.path, text, at):
             extracts.append(Extract(alias, path, at, joins=entry.key == "collect"))
     return tuple(extracts)
 
 
-def _steps(entry: Entry) -> Iterable[tuple[dict[str, Any], Where]]:
+def _steps(entry: Entry) -> Iterable[Fragment]:
     if not isinstance(entry.value, list):
         raise Fault(f"`{entry.key}` must be a list, not {a_type(entry.value)}", "write it as [{request: {...}}, ...]")
     if not entry.value and entry.key == "during":
@@ -83,7 +64,7 @@ def _steps(entry: Entry) -> Iterable[tuple[dict[str, Any], Where]]:
         at = place(entry.value, index, entry.where)
         if not isinstance(data, dict):
             raise Fault(f"each of `{entry.key}` must be a mapping, not {a_type(data)}", "write {request: {...}}", at)
-        yield data, at
+        yield Fragment(data, at)
 
 
 def _items(entry: Entry, parsing: Parsing) -> tuple[Step, ...]:
@@ -102,15 +83,18 @@ def _items(entry: Entry, parsing: Parsing) -> tuple[Step, ...]:
 
 
 def _during(entry: Entry, parsing: Parsing) -> tuple[Step, ...]:
-    from .scripts import assemble  # `during` is a text of its own, inside a step
-
-    check_size(2 * (depth := parsing.nesting), 0)
+    # Each level is a list and a mapping deep.
+    check_size(2 * parsing.nesting, 0)
     listed = entry._replace(value=[entry.value]) if isinstance(entry.value, dict) else entry
+    known = len(parsing.faults)
+    steps, loose = group(list(_steps(listed)), parsing)
+    if len(parsing.faults) == known:
+        refuse_loose(loose, parsing)
     parsing.nesting += 1
     try:
-        return assemble("during", Found(list(_steps(listed))), entry.where, parsing).steps
+        return tuple(build_step(entries, parsing) for entries in steps)
     finally:
-        parsing.nesting = depth
+        parsing.nesting -= 1
 
 
 def _setting(check: Callable[[str, Any], Any]) -> Callable[[Entry, Parsing], Setting]:
@@ -271,7 +255,7 @@ def _check_paths(step: Step, is_item: bool, parsing: Parsing) -> None:
     response = parsing.vocabulary.shapes[step.kind] if step.kind else parsing.vocabulary.any_response
     if step.action == "use":
         shape = dict.fromkeys(shapes.ROOTS)
-    elif step.action in _SENDERS:
+    elif step.action in SENDERS:
         shape = (shapes.of_batch if step.is_batch else shapes.of_request)(response)
         if is_item:
             shape["name"] = None

@@ -52,7 +52,7 @@ def _hide(text: str) -> str:
     return _AWKWARD.sub(lambda match: match[0].translate(_HIDE), "".join([*pieces, text[done:]]))
 
 
-class _Builder:
+class _YamlBuilder:
     def __init__(self, text: str, where: Where) -> None:
         self.next = CParser(text).get_event
         self.commented = text.split("\n") if " #" in text else []
@@ -165,7 +165,7 @@ def load_yaml(text: str, where: Where) -> Any:
         line = where.line + text.count("\n", 0, reserved.start())
         raise Fault(f"U+{ord(reserved[0]):04X} is not a character", "remove it", where.to(line))
     hidden = _hide(text)
-    builder = _Builder(hidden, where)
+    builder = _YamlBuilder(hidden, where)
     try:
         return builder.document()
     except Fault as fault:

@@ -1,0 +1,86 @@
+"""Fences in other languages. Their code is prose, but a step or check that strayed into one is a fault."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ..errors import Fault, one_typo_from
+from ..model import Vocabulary
+from .comparisons import is_check
+from .inline import plain
+from .keys import CFG_KEYS, STEP_KEYS
+from .located import Text
+from .narrative import new_request, would_run
+
+# These languages hold steps in any spelling, unless what they hold is a program.
+_OPEN_LANGUAGES = ("", "text", "python")
+_STRING = re.compile(r""""[^"]*"|'[^']*'|\{\{.*?\}\}|\s#\s.*|\]\([^()]*\)|&\w+;""")
+_STATEMENT = re.compile(r"(?<!^len)(?<=\w)\(|;\s*$|^\s*(?:SELECT|UPDATE|DELETE FROM|select .* from)\b")
+_CODE = re.compile(r"\{\s*$|&&|=>|^\s*(?://|/\*|(?:if|elif|unless|while|return)\b.*:$)")
+_FIRST_KEY = re.compile(r"""[-\s\[{"']*(\w+)["']?\s*(?::|=(?!=))""")
+_STEP_START = re.compile(r"(?:- )?(?:request|asserts|extract)\s*(?:=\s*[\[{]|:\s*(?:[\[{]|$))")
+_OWN_RESPONSE = re.compile(r"\s*response\s*=[^=]|.*\bas response\b")
+
+
+def is_code(line: str) -> bool:
+    """Tell whether the line has punctuation that programs have and checks don't."""
+    return _is_statement(line) or _CODE.search(_STRING.sub('""', line)) is not None
+
+
+def _is_statement(line: str) -> bool:
+    return not line.lstrip().startswith("#") and _STATEMENT.search(_STRING.sub('""', line)) is not None
+
+
+def is_foreign(language: str, lines: Sequence[str], vocabulary: Vocabulary) -> bool:
+    """Tell whether a fence that is not yaml or json holds another language, and not steps."""
+    if language not in _OPEN_LANGUAGES:
+        return True
+    if not any(map(_is_statement, lines)) or any(map(_STEP_START.match, lines)):
+        return False
+    # A program that makes a `response` of its own is not checking ours.
+    if any(map(_OWN_RESPONSE.match, lines)):
+        return True
+    return not any(would_run(line, vocabulary) and not is_code(line) for line in lines)
+
+
+def refuse_steps(language: str, content: Text, vocabulary: Vocabulary) -> None:
+    """Raise if the fence holds a step or cfg."""
+    if fused := re.match(r"(cfg|ya?ml|json)(?:\w+:|[\[{]\")", language):
+        raise Fault(f"the label `{fused[1]}` runs into the fence's content", "start the content on the next line")
+    lines = [line for line in content.lines if line.strip() and not _is_set_aside(line)]
+    first_key = match[1] if (match := _FIRST_KEY.match(" ".join(lines[:2]))) else ""
+    if first_key in CFG_KEYS and (language in ("conf", "config") or one_typo_from(language, ("cfg",))):
+        raise wrong_label(language, "cfg")
+    if first_key in STEP_KEYS and (one_typo_from(language, ("yaml", "yml", "json")) or "yaml" in language):
+        raise wrong_label(language)
+    if any(map(_is_statement, lines)):
+        return
+    for line in lines:
+        goes_on_with_step = first_key in STEP_KEYS and would_run(line, vocabulary)
+        if goes_on_with_step or _STEP_START.match(line):
+            raise wrong_label(language)
+        if new_request(plain(line), content.where) is not None:
+            raise wrong_label(language, "text")
+
+
+def comparable_lines(content: Text, vocabulary: Vocabulary) -> list[int]:
+    """Return the indexes of the lines that may state a comparison. In a program, only a bare check does."""
+    is_program = any(map(_is_statement, content.lines))
+    return [
+        index
+        for index, line in enumerate(content.lines)
+        if not _is_set_aside(line) and not is_code(line) and (not is_program or is_check(line, line, vocabulary))
+    ]
+
+
+def _is_set_aside(line: str) -> bool:
+    """Tell whether the line is a quote or a comment."""
+    return re.match(r"\s*(?:>|#(?!#)|<!--.*-->\s*$)", line) is not None
+
+
+def wrong_label(language: str, meant: str = "yaml") -> Fault:
+    if language in _OPEN_LANGUAGES:
+        return Fault("this fence holds a program, so the check would not run", "give it a fence of its own")
+    fix = f"did you mean `{meant}`? To only show it, add `example` to the label"
+    return Fault(f"a fence labelled `{language}` is prose, so this would not run", fix)
