@@ -5,11 +5,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from parsed import faults, parsed
 
-STEP = "# name: a\n\n```yaml\nrequest: {url: /a}\nextract: {total: response.size, 数量: response.size, token: ok}\n```\n\n"
+STEP = (
+    "# name: a\n\n```yaml\nrequest: {url: /a}\nextract: {total: response.size, 数量: response.size, token: ok}\n```\n\n"
+)
 
 
 def checks(text):
-    return [(check.path.text, check.op.name, check.value) for check in parsed(STEP + text).tasks[0].body.steps[0].checks]
+    return [
+        (check.path.text, check.op.name, check.value) for check in parsed(STEP + text).tasks[0].body.steps[0].checks
+    ]
 
 
 @pytest.mark.parametrize(
@@ -246,8 +250,32 @@ FALSE_CHECKS = [
     'body_json.name == "Green tea"',
     "respones.status != 200",
 ]
-INLINE = ["@", "`@`", "**@**", "*@*", "_@_", "**`@`**", "~~@~~", "(@)", "<b>@</b>", "<code>@</code>", "[@](a.md)", '"@"']
-LEAD_INS = ["@", "And then @", "Verify @", "Note: @", "assert @", "It holds that @.", "然后 @。", "✅ @", "@ (always)", "a) @"]
+INLINE = [
+    "@",
+    "`@`",
+    "**@**",
+    "*@*",
+    "_@_",
+    "**`@`**",
+    "~~@~~",
+    "(@)",
+    "<b>@</b>",
+    "<code>@</code>",
+    "[@](a.md)",
+    '"@"',
+]
+LEAD_INS = [
+    "@",
+    "And then @",
+    "Verify @",
+    "Note: @",
+    "assert @",
+    "It holds that @.",
+    "然后 @。",
+    "✅ @",
+    "@ (always)",
+    "a) @",
+]
 BLOCKS = [
     *("@", "- @", "* [ ] @", "12. @", "- a\n  - @", "    @", "## @", "#### @ ####", "Prose.\n@", "@\n---", "@\n==="),
     *("| a | b |\n|---|---|\n| c | @ |", "Asserts:\n\n@", "<p>@</p>", "<details>\n\n@\n\n</details>", "term\n: @"),

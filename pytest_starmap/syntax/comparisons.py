@@ -30,38 +30,38 @@ _SENTENCE_END = r"\s*(?:$|[`|。;；!）)\]*_~]|\.(?![^\s*_`]))"
 _SUBJECT = rf"(?<![A-Za-z0-9_.$/])(?P<root>%s[A-Za-z_][A-Za-z0-9_]*+|\$|\{{\{{[\w. ]+\}}\}})(?P<tail>{_TAIL})"
 _SYMBOL = r"[=!<>]==?|<>|=~|~=|[<≠≥≤＞＜]=?|[＝！]＝?|>|=(?!>)"
 _WORD = rf"{CHINESE_OPERATOR.pattern}|(?:not )?[A-Za-z_]+"
-_OPERATOR = re.compile(rf"(?P<gap>(?:[\s`*|)}}:：]|~~)*+)(?:(?P<symbol>{_SYMBOL})|(?P<word>{_WORD}))")
+_OPERATOR = rf"(?P<gap>(?:[\s`*|)}}:：]|~~)*+)(?:(?P<symbol>{_SYMBOL})|(?P<word>{_WORD}))"
 _DEMAND = r"(?:should|must|shall|equals?|to be)\b|应该|应当|必须"
-_DEMANDED_VALUE = re.compile(
+_DEMANDED_VALUE = (
     rf"{_MARKS}(?:{_DEMAND})(?: [a-z]+){{0,3}}?[为是等于]*{_MARKS}(?:{_LITERAL}|empty|exist){_SENTENCE_END}"
 )
-_REVERSED = re.compile(
+_REVERSED = (
     r"""(?:["'\d]|true|false|null)\s*(?:[=!<>]=|\s[<>])\s*(?:response|summary)\.\w"""
     r"""|(?:["'] (?:not )?in|^(?:assert )?not) (?:response|summary)\.\S+$"""
 )
 _VERBS = "(?:assert|check|verify|expect|ensure|confirm)s?(?: that)?\\b|断言|验证|检查|确认|校验"
-_VERB = re.compile(rf"(?i)[#\s`*_]*(?:{_VERBS})?[\s`*_:：]*")
-_ASSERTED = re.compile(r"(?i)(?:assert\b|断言).*(?:[=!<>]=|\s[<>]\s)")
-_ASSERT_MAPPING = re.compile(r"""(?:^|[{,])\s*["']?path["']?\s*:\s*["']?(?:response|summary|items)\.""")
-_DETERMINER = re.compile(r"(?i)\b(?:the|an?|this|that|each|every|its|your|no) $")
-_DECORATION = re.compile(r"</?[A-Za-z][\w-]*(?:\s*/?>|\s(?=[\w-]+=))|\]\([^()\s]*\)|\b\w+://[!-_a-~]+")
+_VERB = rf"(?i)[#\s`*_]*(?:{_VERBS})?[\s`*_:：]*"
+_ASSERTED = r"(?i)(?:assert\b|断言).*(?:[=!<>]=|\s[<>]\s)"
+_ASSERT_MAPPING = r"""(?:^|[{,])\s*["']?path["']?\s*:\s*["']?(?:response|summary|items)\."""
+_DETERMINER = r"(?i)\b(?:the|an?|this|that|each|every|its|your|no) $"
+_DECORATION = r"</?[A-Za-z][\w-]*(?:\s*/?>|\s(?=[\w-]+=))|\]\([^()\s]*\)|\b\w+://[!-_a-~]+"
 _LONGEST_VALUE = 500  # characters; reading no further keeps the search linear
 
 _BARE_ROOTS = ("ok", "elapsed_ms", "value")
 # What other tools call the parts of a result.
 _FOREIGN_ROOTS = ("$", "res", "resp", "result", "body", "json", "data")
 _FOREIGN_NAMES = ("status", "status_code", "body_text", "body_json")
-_PATH_START = re.compile(rf"(?:{'|'.join(ROOTS)})(?:\.[\w*{{-]|\[[\d?*\"'-]|\|\w)|(?:{'|'.join(_BARE_ROOTS)})\b")
-_FIRST_WORD = re.compile(rf"((?:\[[^\]]*\]|{_TEMPLATE}|[^\s=!<>：])+)\s*(.*)")
-_CLAIM = re.compile(rf"[:：]?\s*(?:(?:is|not|be|to|has|than|\w+(?= than| {_LITERAL}\.?$))\s+)*{_LITERAL}\.?")
+_PATH_START = rf"(?:{'|'.join(ROOTS)})(?:\.[\w*{{-]|\[[\d?*\"'-]|\|\w)|(?:{'|'.join(_BARE_ROOTS)})\b"
+_FIRST_WORD = rf"((?:\[[^\]]*\]|{_TEMPLATE}|[^\s=!<>：])+)\s*(.*)"
+_CLAIM = rf"[:：]?\s*(?:(?:is|not|be|to|has|than|\w+(?= than| {_LITERAL}\.?$))\s+)*{_LITERAL}\.?"
 
 
 def is_check(line: str, plain: str, vocabulary: Vocabulary) -> bool:
     """Tell whether `plain`, the text of `line`, sets out to be a check, well formed or not."""
-    if not _PATH_START.match(plain) or not (match := _FIRST_WORD.fullmatch(plain)):
+    if not re.match(_PATH_START, plain) or not (match := re.fullmatch(_FIRST_WORD, plain)):
         return False
     path, rest = match.groups()
-    if rest.startswith(("=", "!", "<", ">", "~")) or _CLAIM.fullmatch(rest):
+    if rest.startswith(("=", "!", "<", ">", "~")) or re.fullmatch(_CLAIM, rest):
         return True
     subject = re.match(_SUBJECT % "", plain)
     assert subject is not None
@@ -80,9 +80,9 @@ def is_check(line: str, plain: str, vocabulary: Vocabulary) -> bool:
 
 def _compares(after: str, is_clear: bool, vocabulary: Vocabulary) -> bool:
     """Tell whether the text after a subject is an operator with its value, and not the rest of a sentence."""
-    if _DEMANDED_VALUE.match(after):
+    if re.match(_DEMANDED_VALUE, after):
         return True
-    if not (match := _OPERATOR.match(after)):
+    if not (match := re.match(_OPERATOR, after)):
         return False
     rest = after[match.end() :]
     if match["symbol"]:
@@ -117,15 +117,15 @@ class ComparisonFinder:
     def fault_in(self, line: str, in_code: bool = False) -> Fault | None:
         """Return the fault of a line of prose that states a comparison."""
         text = _undecorated(line)
-        if _ASSERT_MAPPING.search(text):
+        if re.search(_ASSERT_MAPPING, text):
             return Fault("this assert is not in an `asserts` list", f"put it under `asserts:`; {AS_PROSE}")
-        start = verb.end() if (verb := _VERB.match(text)) else 0
+        start = verb.end() if (verb := re.match(_VERB, text)) else 0
         for subject in self.subjects.finditer(text):
             if in_code and self._may_be_foreign(subject["root"], subject["tail"]):
                 continue
             if self._is_compared(subject, is_first=subject.start() == start):
                 return self._fault(subject["root"])
-        is_check_like = _REVERSED.search(text.replace("`", "")) or _ASSERTED.match(text)
+        is_check_like = re.search(_REVERSED, text.replace("`", "")) or re.match(_ASSERTED, text)
         return _misplaced() if is_check_like and not in_code else None
 
     def _is_compared(self, subject: re.Match[str], is_first: bool) -> bool:
@@ -142,7 +142,7 @@ class ComparisonFinder:
         is_alias = root in self.aliases or root.startswith("{{")
         if re.match(rf"{_MARKS}(?:{_SYMBOL}|[a-z]+_)", after):
             return is_alias or root.lower() in ("ok", "elapsed_ms", *_FOREIGN_NAMES)
-        is_noun = _DETERMINER.search(text, max(subject.start() - 7, 0), subject.start()) is not None
+        is_noun = re.search(_DETERMINER, text[max(subject.start() - 7, 0) : subject.start()]) is not None
         is_described = re.match(rf"{_MARKS}(?:{_DEMAND}|包含[^\x00-\x7f])", after) is not None
         return (is_alias or root == "elapsed_ms") and not is_noun and not is_described
 
@@ -178,7 +178,7 @@ class ComparisonFinder:
 def _undecorated(line: str) -> str:
     """Return the line without the HTML, link targets, URLs, escapes and `_` that would hide a comparison in it."""
     text = re.sub("</?code>", "`", without_bullet(line))
-    text = html.unescape(_DECORATION.sub(" ", text)).replace("\\", "")
+    text = html.unescape(re.sub(_DECORATION, " ", text)).replace("\\", "")
     text = re.sub(r"(?<![\w.])_+(?=[^\W_])|(?<=[^\s_.])_+(?!\w)", "*", text)
     return re.sub(r"\bresponse\. (?=[a-z_]+\S* [=!<>])", "response.", text).strip()
 
@@ -188,7 +188,7 @@ def _is_whole_comparison(subject: str, after: str) -> bool:
 
     The name may be an alias that another file extracts, so it need not be known.
     """
-    if not (match := _OPERATOR.match(after)):
+    if not (match := re.match(_OPERATOR, after)):
         return False
     rest = after[match.end() :].strip().rstrip("`*_.。")
     if match["symbol"] in ("==", "!="):

@@ -23,13 +23,11 @@ from .quotes import Quotes, is_quoted
 from .yamldata import load_yaml
 
 _KEYS = "|".join(STEP_KEYS)
-_ASSIGNMENT = re.compile(rf"({_KEYS})\s*=(?!=)\s*")
-_YAML_START = re.compile(rf"(?:{_KEYS}) *:(?:\s|$)|- +\{{?(?:{'|'.join(ACTIONS)}): ")
-_YAML_LIST_START = re.compile(rf"- +(?:{_KEYS}):(?:\s.*)?\n +\w+:(?:\s|$)")
-_YAML_GOES_ON = re.compile(
-    r"\s|$|-(?:\s|$)|[\]}]|(?!(?:Asserts|Extract|Variables|Acceptance):)[A-Za-z_][A-Za-z0-9_.-]* *:(?:\s|$)"
-)
-_JSON_START = re.compile(r"""(?:\[\s*)?\{\s*["']([\w.]+)["']\s*:""")
+_ASSIGNMENT = rf"({_KEYS})\s*=(?!=)\s*"
+_YAML_START = rf"(?:{_KEYS}) *:(?:\s|$)|- +\{{?(?:{'|'.join(ACTIONS)}): "
+_YAML_LIST_START = rf"- +(?:{_KEYS}):(?:\s.*)?\n +\w+:(?:\s|$)"
+_YAML_GOES_ON = r"\s|$|-(?:\s|$)|[\]}]|(?!(?:Asserts|Extract|Variables|Acceptance):)[A-Za-z_][A-Za-z0-9_.-]* *:(?:\s|$)"
+_JSON_START = r"""(?:\[\s*)?\{\s*["']([\w.]+)["']\s*:"""
 
 
 class Findings(NamedTuple):
@@ -162,20 +160,20 @@ class _Finder:
     def unfenced_data(self, lines: Lines, index: int, line: str) -> int | None:
         """Read an assignment, YAML or JSON. Return None if the line starts none of them."""
         where = lines.text.at(index)
-        if match := _ASSIGNMENT.match(line):
+        if match := re.match(_ASSIGNMENT, line):
             value, end = lines.literal(index, match.end())
             self.step(Map().put(match[1], value, where.line), where)
             return end
-        if _YAML_START.match(line) or _YAML_LIST_START.match(f"{line}\n{lines.get(index + 1)}"):
+        if re.match(_YAML_START, line) or re.match(_YAML_LIST_START, f"{line}\n{lines.get(index + 1)}"):
             end = index + 1
-            while end < len(lines.text.lines) and _YAML_GOES_ON.match(lines.get(end)):
+            while end < len(lines.text.lines) and re.match(_YAML_GOES_ON, lines.get(end)):
                 end += 1
             text = lines.text.cut(index, end)
             self.parsing.attempt(where, lines.refuse_rewritten, text.joined())
             self.parsing.attempt(where, self.yaml, text)
             self.after_yaml = True
             return end
-        if line[0] in "{[" and (match := _JSON_START.match(lines.text.cut(index, index + 5).joined())):
+        if line[0] in "{[" and (match := re.match(_JSON_START, lines.text.cut(index, index + 5).joined())):
             return self.json_object(lines, index, match[1])
         return None
 
@@ -207,7 +205,7 @@ class _Finder:
         if section := narrative.section_of(text):
             self.narration.section, self.after_yaml = section, False
             return index + 1
-        if heading := HEADING.fullmatch(inline.without_bullet(line)):
+        if heading := re.fullmatch(HEADING, inline.without_bullet(line)):
             self.heading(lines, index, len(heading[1]), heading[2])
             return index + 1
         if (stated := after_acceptance_label(text)) is not None:

@@ -15,31 +15,31 @@ from .narrative import new_request, would_run
 
 # These languages hold steps in any spelling, unless what they hold is a program.
 _OPEN_LANGUAGES = ("", "text", "python")
-_STRING = re.compile(r""""[^"]*"|'[^']*'|\{\{.*?\}\}|\s#\s.*|\]\([^()]*\)|&\w+;""")
-_STATEMENT = re.compile(r"(?<!^len)(?<=\w)\(|;\s*$|^\s*(?:SELECT|UPDATE|DELETE FROM|select .* from)\b")
-_CODE = re.compile(r"\{\s*$|&&|=>|^\s*(?://|/\*|(?:if|elif|unless|while|return)\b.*:$)")
-_FIRST_KEY = re.compile(r"""[-\s\[{"']*(\w+)["']?\s*(?::|=(?!=))""")
-_STEP_START = re.compile(r"(?:- )?(?:request|asserts|extract)\s*(?:=\s*[\[{]|:\s*(?:[\[{]|$))")
-_OWN_RESPONSE = re.compile(r"\s*response\s*=[^=]|.*\bas response\b")
+_STRING = r""""[^"]*"|'[^']*'|\{\{.*?\}\}|\s#\s.*|\]\([^()]*\)|&\w+;"""
+_STATEMENT = r"(?<!^len)(?<=\w)\(|;\s*$|^\s*(?:SELECT|UPDATE|DELETE FROM|select .* from)\b"
+_CODE = r"\{\s*$|&&|=>|^\s*(?://|/\*|(?:if|elif|unless|while|return)\b.*:$)"
+_FIRST_KEY = r"""[-\s\[{"']*(\w+)["']?\s*(?::|=(?!=))"""
+_STEP_START = r"(?:- )?(?:request|asserts|extract)\s*(?:=\s*[\[{]|:\s*(?:[\[{]|$))"
+_OWN_RESPONSE = r"\s*response\s*=[^=]|.*\bas response\b"
 
 
 def is_code(line: str) -> bool:
     """Tell whether the line has punctuation that programs have and checks don't."""
-    return _is_statement(line) or _CODE.search(_STRING.sub('""', line)) is not None
+    return _is_statement(line) or re.search(_CODE, re.sub(_STRING, '""', line)) is not None
 
 
 def _is_statement(line: str) -> bool:
-    return not line.lstrip().startswith("#") and _STATEMENT.search(_STRING.sub('""', line)) is not None
+    return not line.lstrip().startswith("#") and re.search(_STATEMENT, re.sub(_STRING, '""', line)) is not None
 
 
 def is_foreign(language: str, lines: Sequence[str], vocabulary: Vocabulary) -> bool:
     """Tell whether a fence that is not yaml or json holds another language, and not steps."""
     if language not in _OPEN_LANGUAGES:
         return True
-    if not any(map(_is_statement, lines)) or any(map(_STEP_START.match, lines)):
+    if not any(map(_is_statement, lines)) or any(re.match(_STEP_START, line) for line in lines):
         return False
     # A program that makes a `response` of its own is not checking ours.
-    if any(map(_OWN_RESPONSE.match, lines)):
+    if any(re.match(_OWN_RESPONSE, line) for line in lines):
         return True
     return not any(would_run(line, vocabulary) and not is_code(line) for line in lines)
 
@@ -49,7 +49,7 @@ def refuse_steps(language: str, content: Text, vocabulary: Vocabulary) -> None:
     if fused := re.match(r"(cfg|ya?ml|json)(?:\w+:|[\[{]\")", language):
         raise Fault(f"the label `{fused[1]}` runs into the fence's content", "start the content on the next line")
     lines = [line for line in content.lines if line.strip() and not _is_set_aside(line)]
-    first_key = match[1] if (match := _FIRST_KEY.match(" ".join(lines[:2]))) else ""
+    first_key = match[1] if (match := re.match(_FIRST_KEY, " ".join(lines[:2]))) else ""
     if first_key in CFG_KEYS and (language in ("conf", "config") or one_typo_from(language, ("cfg",))):
         raise wrong_label(language, "cfg")
     if first_key in STEP_KEYS and (one_typo_from(language, ("yaml", "yml", "json")) or "yaml" in language):
@@ -58,7 +58,7 @@ def refuse_steps(language: str, content: Text, vocabulary: Vocabulary) -> None:
         return
     for line in lines:
         goes_on_with_step = first_key in STEP_KEYS and would_run(line, vocabulary)
-        if goes_on_with_step or _STEP_START.match(line):
+        if goes_on_with_step or re.match(_STEP_START, line):
             raise wrong_label(language)
         if new_request(plain(line), content.where) is not None:
             raise wrong_label(language, "text")

@@ -13,10 +13,10 @@ from .keys import CFG_KEYS, META_KEYS, SCRIPT_KEYS, STEP_KEYS
 from .lines import Lines
 from .narrative import BINDING, section_of, would_run
 
-HEADING = re.compile(r"\s*(#+)\s*(.*)")
+HEADING = r"\s*(#+)\s*(.*)"
 # These stand in a block's lines for those that were taken out as meta, so that line numbers hold.
 META_PLACEHOLDER, ROLE_PLACEHOLDER = "#", "#\0"
-_KEYED = re.compile(r"([A-Za-z_]+)(\s*[:：])?\s*(.*)")
+_KEYED = r"([A-Za-z_]+)(\s*[:：])?\s*(.*)"
 
 
 def step_in_heading(where: Where | None = None) -> Fault:
@@ -27,10 +27,10 @@ def step_in_heading(where: Where | None = None) -> Fault:
 def refuse_heading(level: int, title: str, lines: Lines, index: int, vocabulary: Vocabulary) -> None:
     """Raise if the heading was meant as a meta line, a step, or the label over some bullets."""
     below = next(filter(str.strip, lines.text.lines[index + 1 : index + 4]), "")
-    if match := _KEYED.fullmatch(title.strip()):
+    if match := re.fullmatch(_KEYED, title.strip()):
         _refuse_key(level, match, re.match(r"#\s+\S", below) is not None, vocabulary)
     text = plain(title)
-    if section_of(f"{text}:") == "template_vars" and BINDING.fullmatch(plain(below)):
+    if section_of(f"{text}:") == "template_vars" and re.fullmatch(BINDING, plain(below)):
         raise Fault(f"`{text}` lacks its colon, so the bullets would set nothing", f"write `{text}:`, without the `#`s")
     keyed = re.match(r"""(\w+)(?:: | ?= ?)(?:["'{\[]|\d+$|true$|false$)""", text)
     if level > 1 and (would_run(title, vocabulary) or (keyed and keyed[1] in STEP_KEYS and keyed[1] != "name")):

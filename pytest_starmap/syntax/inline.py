@@ -9,73 +9,71 @@ from ..errors import Fault
 AS_PROSE = "if this is prose, start the line with `> `"
 _AS_CODE = "Markdown formatters leave code alone: write the line as it was meant, in a yaml fence or in backticks"
 
-_BULLET = re.compile(
-    r"\s*(?:(?:[-*+]\s+|\d+[.)]\s+)+(?:\\?\[[ xX]\\?\]\s+)?|[•·]\s*|(?:\d+、|[(（]?\d+[)）]|-(?=[a-z`]))\s*)"
-)
+_BULLET = r"\s*(?:(?:[-*+]\s+|\d+[.)]\s+)+(?:\\?\[[ xX]\\?\]\s+)?|[•·]\s*|(?:\d+、|[(（]?\d+[)）]|-(?=[a-z`]))\s*)"
 _CODE = r"(?<!\\)`[^`]*`"
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|(?<!\w)'[^']*'"""
 # Single `*` and `_` count only round the start of a line: elsewhere they may belong to a path or a value.
 # So may a run of `*` inside a word, as in a masked card number.
-_MARKUP = re.compile(
+_MARKUP = (
     rf"`(?P<code>[^`]*)`(?:\.$)?|{_QUOTED}|\{{\{{.*?\}}\}}"
     r"|(?<![A-Za-z0-9*])\*{2,3}(?P<bold>[^\s*].*?)(?<![\s*])\*{2,3}(?!\*)"
     r"|^(?P<mark>__?|\*)(?P<emphasis>\S.*?)(?<=\S)(?P=mark)(?![^\s:：。])"
 )
-_COMMENT_START = re.compile(rf"{_CODE}|{_QUOTED}|(?P<start><!--)")
+_COMMENT_START = rf"{_CODE}|{_QUOTED}|(?P<start><!--)"
 # Formatters escape these characters, and write the line break of two trailing spaces as a backslash.
-_ESCAPE = re.compile(rf"{_CODE}|\\\\|\\(?P<escaped>[*_<`\[\]]|$)", re.MULTILINE)
-_PATTERN_WORD = re.compile("regex|pattern")
+_ESCAPE = rf"(?m){_CODE}|\\\\|\\(?P<escaped>[*_<`\[\]]|$)"
+_PATTERN_WORD = "regex|pattern"
 _ADDRESS = r"<(?:\w+://|[\w.+-]+@)[^\s<>]+>"
 # What formatters make of text that they took for Markdown, where what was written can't be told for sure.
 _REWRITTEN = {
-    re.compile(r"\._[.|\s]|\[_\]"): "a Markdown formatter seems to have turned a `*` into `_`",
-    re.compile(rf"""(?:(?:==|contains) +|(?:!=|not_\w+) +["'\[]*){_ADDRESS}["'\]]*$""", re.MULTILINE): (
+    r"\._[.|\s]|\[_\]": "a Markdown formatter seems to have turned a `*` into `_`",
+    rf"""(?m)(?:(?:==|contains) +|(?:!=|not_\w+) +["'\[]*){_ADDRESS}["'\]]*$""": (
         "a Markdown formatter seems to have put `<` and `>` round this address"
     ),
 }
 
 
 def is_bullet(line: str) -> bool:
-    return _BULLET.match(line) is not None
+    return re.match(_BULLET, line) is not None
 
 
 def without_bullet(line: str) -> str:
-    return line[bullet.end() :] if (bullet := _BULLET.match(line)) else line
+    return line[bullet.end() :] if (bullet := re.match(_BULLET, line)) else line
 
 
 def plain(line: str) -> str:
     """Return the line without its bullet, backticks, emphasis and final `。`."""
-    return _MARKUP.sub(_unmarked, without_bullet(line).strip().removesuffix("。")).strip()
+    return re.sub(_MARKUP, _unmarked, without_bullet(line).strip().removesuffix("。")).strip()
 
 
 def _unmarked(match: re.Match[str]) -> str:
     if match["code"] is not None:
         return match["code"]
     inner = match["bold"] or match["emphasis"]
-    return _MARKUP.sub(_unmarked, inner) if inner else match[0]
+    return re.sub(_MARKUP, _unmarked, inner) if inner else match[0]
 
 
 def comment_start(line: str) -> int | None:
     """Return the column of the first `<!--` that is not in backticks or quotes."""
     if "<!--" not in line:
         return None
-    return next((match.start() for match in _COMMENT_START.finditer(line) if match["start"]), None)
+    return next((match.start() for match in re.finditer(_COMMENT_START, line) if match["start"]), None)
 
 
 def unescaped(line: str) -> str:
     """Return the line without the backslashes that formatters add. In a pattern they may be the author's, and stay."""
-    if "\\" not in line or _PATTERN_WORD.search(line):
+    if "\\" not in line or re.search(_PATTERN_WORD, line):
         return line
-    return _ESCAPE.sub(lambda match: match[0] if match["escaped"] is None else match["escaped"], line)
+    return re.sub(_ESCAPE, lambda match: match[0] if match["escaped"] is None else match["escaped"], line)
 
 
 def refuse_rewritten(text: str) -> None:
     """Raise if a step that stands outside a fence shows the marks of a Markdown formatter."""
-    for match in _ESCAPE.finditer(text):
+    for match in re.finditer(_ESCAPE, text):
         # Patterns are full of escaped brackets, which formatters hardly ever add.
         if match["escaped"] not in (None, "[", "]"):
             raise Fault(f"`{match[0]}` may be a Markdown formatter's escape, or part of the text", _AS_CODE)
     outside_code = re.sub(_CODE, "``", text)
     for mark, cause in _REWRITTEN.items():
-        if mark.search(outside_code):
+        if re.search(mark, outside_code):
             raise Fault(cause, _AS_CODE)

@@ -13,50 +13,52 @@ _CORE_KEYS = ("request", "extract", "asserts")
 _MAIN_KEYS = (*ACTIONS, "extract", "collect", "asserts", "template_vars", "args", "env")
 # A typo in a shorter key gives an ordinary word.
 _LONG_KEYS = tuple(key for key in STEP_KEYS if len(key) >= 5 and key not in ("service", "collect"))
-_KEYED = re.compile(r"""(?:\[\s*)?(?:\{\s*)?["']?([a-z_.]+)["']?\s*(=(?!=)|[:：])\s*(.*)""")
-_DATA = re.compile(r"""["'{\[].*|[\d.]+|(?i:true|false)|[\w./-]*::[^\s():]+""")
-_LACKS_SIGN = re.compile(r"([a-z_]+?)(?:\s*[\[{].*|\s+(?:[\d.]+|true|false|\"\S+\"|\S+::\S+))")
-_STEP_INSIDE = re.compile(
+_KEYED = r"""(?:\[\s*)?(?:\{\s*)?["']?([a-z_.]+)["']?\s*(=(?!=)|[:：])\s*(.*)"""
+_DATA = r"""["'{\[].*|[\d.]+|(?i:true|false)|[\w./-]*::[^\s():]+"""
+_LACKS_SIGN = r"([a-z_]+?)(?:\s*[\[{].*|\s+(?:[\d.]+|true|false|\"\S+\"|\S+::\S+))"
+_STEP_INSIDE = (
     r"""\b(?:request|asserts|^Asserts|extract|^Extract|template_vars)["']?\s*(?:\+?=|[:：])\s*"""
     r"(?:(?!\{\{|\[[^\]]*\]\()[\[{]|url: )|\buse: \S*::"
 )
-_EXTRACT = re.compile(r"(?:(?:\w+\s+)?[\w-]+\s*[=:]|(?:Extract|提取).*)\s*(?:response|items|summary)\.\S+")
-_STRAY_MARKER = re.compile(r"\s*(?:(?:``|~~|''')\s*(?:ya?ml|json|cfg)?|`(?:ya?ml|json|cfg)|<<<|>>>)\s*| {1,3}-{3,}\s*")
+_EXTRACT = r"(?:(?:\w+\s+)?[\w-]+\s*[=:]|(?:Extract|提取).*)\s*(?:response|items|summary)\.\S+"
+_STRAY_MARKER = r"\s*(?:(?:``|~~|''')\s*(?:ya?ml|json|cfg)?|`(?:ya?ml|json|cfg)|<<<|>>>)\s*| {1,3}-{3,}\s*"
 
 
 def begins_step(plain: str) -> bool:
     """Tell whether the text starts with one of the main keys of a step."""
-    match = _KEYED.fullmatch(plain)
+    match = re.fullmatch(_KEYED, plain)
     return match is not None and match[1] in _MAIN_KEYS
 
 
 def holds_step(plain: str) -> bool:
     """Tell whether the text has one of the main keys of a step with data after it, which no sentence has."""
-    match = _KEYED.fullmatch(plain)
-    return bool(_STEP_INSIDE.search(plain) or (match and match[1] in _MAIN_KEYS and _DATA.fullmatch(match[3])))
+    match = re.fullmatch(_KEYED, plain)
+    return bool(re.search(_STEP_INSIDE, plain) or (match and match[1] in _MAIN_KEYS and re.fullmatch(_DATA, match[3])))
 
 
 def refuse_lookalike(line: str, plain: str, following: str, vocabulary: Vocabulary) -> None:
     """Raise if the line looks like part of a step. `plain` is its text, and `following` is the next line."""
-    if _STRAY_MARKER.fullmatch(line):
+    if re.fullmatch(_STRAY_MARKER, line):
         fix = f"a fence has three backticks, and `---` starts at the left margin; {AS_PROSE}"
         raise Fault(f"`{line.strip()}` opens or closes nothing", fix)
     content = re.sub(r"^\s*(?:[-*+]\s+)?", "", line).rstrip()
     opens_block = following[:1] in (" ", "\t", "-") and following.strip() != ""
-    if match := _KEYED.fullmatch(content):
+    if match := re.fullmatch(_KEYED, content):
         _refuse_key(match, line.startswith(content), opens_block, vocabulary)
     if holds_step(plain):
         fix = f"put the step in a yaml fence, or start a line with its key, without markup; {AS_PROSE}"
         raise Fault("this looks like part of a step, but no step starts here", fix)
-    if ((match := _LACKS_SIGN.fullmatch(content)) and match[1] in STEP_KEYS) or (content in _MAIN_KEYS and opens_block):
+    if ((match := re.fullmatch(_LACKS_SIGN, content)) and match[1] in STEP_KEYS) or (
+        content in _MAIN_KEYS and opens_block
+    ):
         raise Fault("the step key lacks its `:` or `=`", f"add it; {AS_PROSE}")
-    if _EXTRACT.fullmatch(plain) and not plain.startswith("path"):
+    if re.fullmatch(_EXTRACT, plain) and not plain.startswith("path"):
         raise Fault("this looks like an extract, but is not in one", f"write `Extract alias = path`; {AS_PROSE}")
 
 
 def _refuse_key(match: re.Match[str], at_margin: bool, opens_block: bool, vocabulary: Vocabulary) -> None:
     key, sign, rest = match.groups()
-    is_data = _DATA.fullmatch(rest) is not None or (not rest and opens_block)
+    is_data = re.fullmatch(_DATA, rest) is not None or (not rest and opens_block)
     if key in _CORE_KEYS or (is_data and key in (*_MAIN_KEYS, "when", "poll", "foreach")):
         if sign == "：":
             raise Fault(f"`{key}` is followed by a full-width colon", "write a plain colon and a space")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ..errors import Fault, Where
 from ..model import Vocabulary
 from . import narrative
@@ -63,7 +65,7 @@ class Narration:
             elif narrative.names_a_request(text):
                 self._mention = where
             return None
-        if narrative.BODY.match(text) and (match := narrative.BODY.search(lines.get(index))):
+        if re.match(narrative.BODY, text) and (match := re.search(narrative.BODY, lines.get(index))):
             self.body_at = where
             inline = match.string[match.end() :].rstrip().removesuffix("。")
             if inline.startswith("`"):

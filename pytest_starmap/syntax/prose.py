@@ -7,15 +7,12 @@ from typing import NamedTuple
 
 from ..errors import Where
 
-_ACCEPTANCE = re.compile(
-    r"""
+_ACCEPTANCE = r"""(?ix)
     [\W_]*+ (?: [\d.一二三四五六七八九十]+ [、)）]? \s* )?       # decoration, and a section number
     (?: 验收要求 | 逐项验收 | 整体验收 | 通过标准 | Acceptance (?:\ criteria)? ) (?:如下)?
     (?: \s* [(（] [^()（）]* [)）] )? [\]*_]*                    # a remark in brackets
     (?: (?: 】?\s*[:：] | 】 | (?<![a-z])\s ) [*_\s]* (.*) )?    # the first statement, on the same line
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
+    """
 # A label such as `Acceptance:` ranks below all headings, and a rule is acceptance from top to bottom.
 LABEL_LEVEL, _WHOLE_TEXT = 7, 0
 
@@ -31,7 +28,7 @@ class ProseLine(NamedTuple):
 
 def after_acceptance_label(text: str) -> str | None:
     """Return what follows a label such as `Acceptance:`, or None if the text doesn't start with one."""
-    return (match[1] or "") if (match := _ACCEPTANCE.fullmatch(text)) else None
+    return (match[1] or "") if (match := re.fullmatch(_ACCEPTANCE, text)) else None
 
 
 class Prose:

@@ -252,19 +252,28 @@ def _check_keys(step: Step, given: dict[str, Entry], parsing: Parsing) -> None:
 
 
 def _check_paths(step: Step, is_item: bool, parsing: Parsing) -> None:
-    response = parsing.vocabulary.shapes[step.kind] if step.kind else parsing.vocabulary.any_response
-    if step.action == "use":
-        shape = dict.fromkeys(shapes.ROOTS)
-    elif step.action in SENDERS:
-        shape = (shapes.of_batch if step.is_batch else shapes.of_request)(response)
-        if is_item:
-            shape["name"] = None
-    else:
-        shape = shapes.PLAIN if step.action == "sleep" else shapes.WITH_VALUE
     for check in step.checks:
         for extract in step.extracts if isinstance(check.value, Template) else ():
             if extract.alias in check.uses and extract.path.text == check.path.text:
                 cause = f"this step extracts `{extract.alias}` from the same path, so the check compares it with itself"
                 parsing.fault(check.where, cause, "extract it under another alias")
+    result = step.action, step.kind, step.is_batch, is_item
     for user in step.path_users():
-        parsing.attempt(user.where, shapes.verify, user.path, shape, "the result")
+        # Suites repeat the same few paths, so each is verified once for a kind of result.
+        if (user.path, result) in parsing.sound_paths:
+            continue
+        try:
+            shapes.verify(user.path, _result_shape(step, is_item, parsing), "the result")
+            parsing.sound_paths.add((user.path, result))
+        except Fault as fault:
+            parsing.faults.append(fault.at(user.where))
+
+
+def _result_shape(step: Step, is_item: bool, parsing: Parsing) -> dict[str, Any]:
+    if step.action == "use":
+        return dict.fromkeys(shapes.ROOTS)
+    if step.action not in SENDERS:
+        return shapes.PLAIN if step.action == "sleep" else shapes.WITH_VALUE
+    response = parsing.vocabulary.shapes[step.kind] if step.kind else parsing.vocabulary.any_response
+    shape = shapes.of_batch(response) if step.is_batch else shapes.of_request(response)
+    return {**shape, "name": None} if is_item else shape

@@ -53,9 +53,10 @@ def _hide(text: str) -> str:
 
 
 class _YamlBuilder:
-    def __init__(self, text: str, where: Where) -> None:
+    def __init__(self, text: str, where: Where, refuses_slips: bool) -> None:
         self.next = CParser(text).get_event
-        self.commented = text.split("\n") if " #" in text else []
+        self.refuses_slips = refuses_slips
+        self.commented = text.split("\n") if refuses_slips and " #" in text else []
         self.first_line = self.line = where.line
         self.anchors: dict[str, tuple[Any, int, int]] = {}
         self.values = 0
@@ -148,7 +149,7 @@ class _YamlBuilder:
                     continue
                 if key[:1].isspace():
                     raise Fault("the line is indented with a no-break or full-width space", "use ordinary spaces")
-                if value is None and (":" in key or "：" in key):
+                if self.refuses_slips and value is None and (":" in key or "：" in key):
                     raise Fault("a key runs into its value", "write a plain colon and a space between them")
             result.put(key, value, line)
         for parent in inherited:
@@ -160,12 +161,13 @@ class _YamlBuilder:
         return result
 
 
-def load_yaml(text: str, where: Where) -> Any:
+def load_yaml(text: str, where: Where, refuses_slips: bool = True) -> Any:
+    """Read YAML. Without `refuses_slips`, valid YAML that looks like a typing slip is taken as it is."""
     if not text.isascii() and (reserved := _RESERVED.search(text)):
         line = where.line + text.count("\n", 0, reserved.start())
         raise Fault(f"U+{ord(reserved[0]):04X} is not a character", "remove it", where.to(line))
     hidden = _hide(text)
-    builder = _YamlBuilder(hidden, where)
+    builder = _YamlBuilder(hidden, where, refuses_slips)
     try:
         return builder.document()
     except Fault as fault:
