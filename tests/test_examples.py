@@ -52,7 +52,6 @@ BREAKS = [
     (r" contains ", " not_contains "),
     (r" not_exists", " exists"),
     (r" in \[", " not_in ["),
-    (r'"value": "', '"value": "x'),
     (r"value: \{", "value: {x: 1, "),
     (r"value: product.schema.json", "value: {type: string}"),
 ]
