@@ -62,13 +62,6 @@ def with_query(url: str, query: str) -> str:
     return f"{url}&{query}" if "?" in url else f"{url}?{query}"
 
 
-def resolve(base: str, reference: str) -> str:
-    """Return where a server's link leads from `base`, as a browser follows it. Raises ValueError if it is no URL."""
-    import yarl
-
-    return str(yarl.URL(base, encoded=True).join(yarl.URL(reference.strip(), encoded=True)))
-
-
 def as_sent(url: str, scheme: str) -> tuple[str, list[str] | None]:
     """Return an absolute URL as it goes out under `scheme`, and the user and password that were taken out of it.
 
@@ -81,10 +74,16 @@ def as_sent(url: str, scheme: str) -> tuple[str, list[str] | None]:
     server, login = _server(start[0], scheme)
     path, mark, query = url[start.end() :].partition("#")[0].partition("?")
     if "/." in path:
-        # The prefix keeps a path that starts with two slashes from being read as a host.
-        path = resolve(server, f"/.{path}").removeprefix(server)
+        path = _without_dot_segments(path)
     path, query = _UNSAFE_IN_PATH.sub(_escaped, path), _UNSAFE_IN_QUERY.sub(_escaped, query)
     return server + path + mark + query, list(login) if login else None
+
+
+def _without_dot_segments(path: str) -> str:
+    import yarl
+
+    # The prefix keeps a path that starts with two slashes from being read as a host.
+    return yarl.URL("/").join(yarl.URL(f"/.{path}", encoded=True)).raw_path
 
 
 def _escaped(match: re.Match[str]) -> str:

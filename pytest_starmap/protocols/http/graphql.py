@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...values.data import Pending, as_text, child, json_dumps, merge
 from ..base import Exchange
 from . import client, web
+from .hops import header_text
 
 _DEFAULT_HEADERS = {**web.DEFAULT_HEADERS, "Accept": "application/graphql-response+json, application/json;q=0.9"}
 
@@ -14,6 +15,9 @@ def prepare(exchange: Exchange) -> None:
     request = exchange.request
     if not isinstance(request.get("json", {}), dict | Pending):
         raise exchange.fault("json", "beside `query`, `json` adds keys to the operation, so it must be a mapping")
+    if header_text(request.get("headers"), "Content-Type").partition(";")[0].strip().lower() == "application/graphql":
+        fix = "remove the header, or send the document as `body_text` of an http request"
+        raise exchange.fault("headers", "the Content-Type is application/graphql, but `query` is sent as JSON", fix)
     names = {"query": "query", "variables": "variables", "operationName": "operation_name"}
     operation = merge(request.pop("json", {}), {key: request[name] for key, name in names.items() if name in request})
     if request["method"] == "GET":

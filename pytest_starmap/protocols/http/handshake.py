@@ -90,6 +90,7 @@ class _Connection(ClientConnection):
         super().__init__(*args, **options)
         self._exchange = exchange
         self._hop = hop
+        self._failure: BrokeOff | None = None
         head.rewrite_next_head(self, self._take_head, self._fail)
 
     async def handshake(self, additional_headers: Any = None, user_agent_header: str | None = None) -> None:
@@ -103,9 +104,13 @@ class _Connection(ClientConnection):
                 del request.headers[name]
         protocol.connect = lambda: request  # type: ignore[method-assign]
         # The library writes headers as Latin-1.
-        await super().handshake(
-            [(name, as_bytes(value).decode("latin-1")) for name, value in self._hop.header_pairs()], None
-        )
+        pairs = [(name, as_bytes(value).decode("latin-1")) for name, value in self._hop.header_pairs()]
+        try:
+            await super().handshake(pairs, None)
+        except WebSocketException:
+            if self._failure:
+                raise self._failure from None
+            raise
 
     def data_received(self, data: bytes) -> None:
         """Give up after an answer that is not HTTP, where the library would wait for the server to close."""
@@ -128,5 +133,5 @@ class _Connection(ClientConnection):
         return head.joined(b"HTTP/1.1 %d " % status, needed)
 
     def _fail(self, error: BrokeOff) -> None:
-        self.protocol.handshake_exc = error
+        self._failure = error
         self.transport.abort()

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-
-from .. import urls
+from urllib.parse import urljoin
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _PARAMETER = re.compile(rf'(?<![^\s,;])([^\s,;="]+)(?:\s*=\s*({_QUOTED}|[^\s,;]*))?')
@@ -29,7 +28,7 @@ def links(header: str, base: str) -> dict[str, str]:
         # With an anchor, the link is about some other resource.
         if "anchor" not in stated:
             with contextlib.suppress(ValueError):
-                reference = urls.resolve(base, reference)
+                reference = urljoin(base, reference.strip())
             for relation in stated.get("rel", "").lower().split():
                 found.setdefault(relation, reference)
     return found

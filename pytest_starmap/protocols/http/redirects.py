@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from urllib.parse import urljoin
+
 from ...values.data import Headers
 from .. import urls
 from ..base import BrokeOff, Exchange
@@ -25,7 +27,7 @@ def keeps_body(status: int, method: str) -> bool:
 def moved(exchange: Exchange, hop: Hop, reference: str, keep_body: bool) -> Hop:
     """Return the same request to where a link leads. Credentials stay with the origin that they were meant for."""
     try:
-        target = urls.resolve(hop.url, reference)
+        target = urljoin(hop.url, reference.strip())
         if (scheme := urls.scheme_of(target)) not in ("http", "https"):
             raise ValueError("it is not HTTP")
         url, login = urls.as_sent(target, scheme)
