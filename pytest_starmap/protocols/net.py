@@ -16,13 +16,11 @@ from typing import Any
 
 from ..errors import Fault, describe
 from .base import BrokeOff, Exchange, Protocol
-from .tls import settle_tls as settle_tls
-from .tls import tls_context as tls_context
-from .tls import wants_starttls as wants_starttls
 
 _masking = contextvars.ContextVar("masking", default=False)
 # OpenSSL's codes for a certificate that leads to no trusted authority.
 _UNKNOWN_AUTHORITY = (2, 18, 19, 20, 21)
+_BUG_FIX = "tell its authors; a protocol reports a broken server by raising BrokeOff"
 
 
 def hush(*loggers: str) -> None:
@@ -50,8 +48,8 @@ async def perform(protocol: Protocol, exchange: Exchange) -> BrokeOff | None:
         waiting = f" while waiting for {exchange.waiting_for}" if exchange.waiting_for else ""
         return BrokeOff("timeout", f"the exchange reached its `timeout` of {seconds:g} s{waiting}")
     except Exception as error:
-        if isinstance(error, NameError | AttributeError | TypeError | ImportError):
-            raise Fault(f"the {protocol.kind} protocol has a bug: {describe(error)}") from None
+        if not _came_from_network(error):
+            raise Fault(f"the {protocol.kind} protocol has a bug: {describe(error)}", _BUG_FIX) from None
         return broken_by_server(error)
     finally:
         exchange.finished_ms = exchange.elapsed_ms()
@@ -89,6 +87,12 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
             return
         yield error
         error = error.__cause__ or error.__context__
+
+
+def _came_from_network(error: Exception) -> bool:
+    """Return whether the error is a socket's, or a library's that wraps one. A KeyError or the like never is."""
+    causes = [error] if type(error).__module__ == "builtins" else _causes(error)
+    return any(isinstance(cause, ConnectionError | EOFError) or _network_error(cause) for cause in causes)
 
 
 def _network_error(error: BaseException) -> BrokeOff | None:
