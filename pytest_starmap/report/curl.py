@@ -28,10 +28,10 @@ def curl(request: dict[str, Any], source: Source, secrets: Secrets) -> str:
         body = ["--data-raw ''"]  # With -X POST, curl would also POST to where a 302 points.
     words = ["curl"]
     if method != ("POST" if body else "GET"):
-        words.append("--head" if method == "HEAD" else f"-X {_quote(method)}")
+        words.append("--head" if method == "HEAD" else f"-X {shell_word(method)}")
     if re.search(r"[\[\]{}]", request["url"]):
         words.append("--globoff")
-    words += [_quote(request["url"]), *_headers(request, bool(body)), *body]
+    words += [shell_word(request["url"]), *_headers(request, bool(body)), *body]
     return " ".join([*words, *_auth(request), *_options(request), *_connection(request, source)])
 
 
@@ -49,7 +49,7 @@ def _without_bytes(request: dict[str, Any]) -> dict[str, Any]:
     return request
 
 
-def _quote(word: str | bytes) -> str:
+def shell_word(word: str | bytes) -> str:
     """Return text or bytes as one word for bash or zsh."""
     raw = word if isinstance(word, bytes) else word.encode(errors="replace")
     spelled = raw.decode(errors="surrogateescape")
@@ -70,7 +70,7 @@ def _fits(data: bytes) -> bool:
 
 def _from_base64(encoded: str) -> str:
     """Return what stands for a file with these bytes."""
-    return f"<(echo {_quote(encoded)} | base64 -d)" if len(encoded) <= _LONGEST and "*" not in encoded else "FILE"
+    return f"<(echo {shell_word(encoded)} | base64 -d)" if len(encoded) <= _LONGEST and "*" not in encoded else "FILE"
 
 
 def _headers(request: dict[str, Any], has_body: bool) -> Iterator[str]:
@@ -82,7 +82,7 @@ def _headers(request: dict[str, Any], has_body: bool) -> Iterator[str]:
             if value == "multipart/form-data":
                 continue
         if Headers(DEFAULT_HEADERS).get(name) != value and name.lower() not in signed_by_curl:
-            yield "-H " + _quote(f"{name}: {value}" if value else f"{name};")
+            yield "-H " + shell_word(f"{name}: {value}" if value else f"{name};")
     # A name without a value keeps curl from adding that header.
     added = ("User-Agent", "Accept", "Content-Type") if has_body and not multipart else ("User-Agent", "Accept")
     yield from (f"-H {name}:" for name in added if name not in headers)
@@ -98,7 +98,7 @@ def _body(request: dict[str, Any], source: Source) -> Iterator[str]:
     elif "json" in request:
         yield _data(text.encode(json_dumps(request["json"]), text.charset_of(content_type)))
     elif "body_file" in request:
-        yield "--data-binary " + _quote(f"@{source.path(request['body_file'])}")
+        yield "--data-binary " + shell_word(f"@{source.path(request['body_file'])}")
     elif "body_hex" in request:
         encoded = request["body_hex"]
         yield "--data-binary @" + _from_base64(MASK if "*" in encoded else to_base64(from_hex(encoded)))
@@ -109,7 +109,7 @@ def _body(request: dict[str, Any], source: Source) -> Iterator[str]:
 
 
 def _data(data: bytes) -> str:
-    return f"--data-raw {_quote(data)}" if _fits(data) else "--data-binary @FILE"
+    return f"--data-raw {shell_word(data)}" if _fits(data) else "--data-binary @FILE"
 
 
 def _in_form(value: str | bytes) -> bytes:
@@ -123,11 +123,11 @@ def _form_parts(form: dict[str, Any], charset: str) -> Iterator[str]:
         start, data = f"{name}=".encode(), text.encode(value, "" if content_type else charset)
         end = f";type={content_type}".encode() if content_type else b""
         if not _fits(data):
-            yield "-F " + _quote(start + b"<FILE" + end)
+            yield "-F " + shell_word(start + b"<FILE" + end)
         elif content_type:
-            yield "-F " + _quote(start + _in_form(data) + end)
+            yield "-F " + shell_word(start + _in_form(data) + end)
         else:
-            yield "--form-string " + _quote(start + data)
+            yield "--form-string " + shell_word(start + data)
 
 
 def _file_part(entry: dict[str, Any], source: Source) -> str:
@@ -138,19 +138,19 @@ def _file_part(entry: dict[str, Any], source: Source) -> str:
     # curl uploads `@FILE` as a file, and `<FILE` as a plain part.
     from_file = start + (b"@" if filename else b"<")
     if "path" in entry:
-        return "-F " + _quote(from_file + _in_form(str(source.path(entry["path"]))) + end)
+        return "-F " + shell_word(from_file + _in_form(str(source.path(entry["path"]))) + end)
     if "text" in entry and _fits(data := payloads.text_of(entry)):
-        return "-F " + _quote(start + _in_form(data) + end)
-    return f"-F {_quote(from_file)}{_from_base64(entry.get('base64', MASK))}{_quote(end)}"
+        return "-F " + shell_word(start + _in_form(data) + end)
+    return f"-F {shell_word(from_file)}{_from_base64(entry.get('base64', MASK))}{shell_word(end)}"
 
 
 def _auth(request: dict[str, Any]) -> Iterator[str]:
     auth = request.get("auth", {})
     if "digest" in auth:
-        yield "--digest -u " + _quote(":".join(auth["digest"]))
+        yield "--digest -u " + shell_word(":".join(auth["digest"]))
     if aws := auth.get("aws_sigv4"):
-        yield "--aws-sigv4 " + _quote(f"aws:amz:{aws.get('region')}:{aws.get('service')}")
-        yield "-u " + _quote(f"{aws.get('access_key')}:{aws.get('secret_key')}")
+        yield "--aws-sigv4 " + shell_word(f"aws:amz:{aws.get('region')}:{aws.get('service')}")
+        yield "-u " + shell_word(f"{aws.get('access_key')}:{aws.get('secret_key')}")
 
 
 def _options(request: dict[str, Any]) -> Iterator[str]:
@@ -168,13 +168,13 @@ def _options(request: dict[str, Any]) -> Iterator[str]:
 def _connection(request: dict[str, Any], source: Source) -> Iterator[str]:
     proxy, verify = request.get("proxy"), request["verify"]
     if proxy is not None:
-        yield f"--proxy {_quote(proxy)}" if proxy else "--noproxy '*'"
+        yield f"--proxy {shell_word(proxy)}" if proxy else "--noproxy '*'"
     for url, prefix in ((proxy or "", "--proxy-"), (request["url"], "--")):
         if url.startswith("https") and verify is False:
             yield f"{prefix}insecure"
         elif url.startswith("https") and verify is not True:
             path = source.path(verify)
-            yield f"{prefix}{'capath' if path.is_dir() else 'cacert'} {_quote(str(path))}"
+            yield f"{prefix}{'capath' if path.is_dir() else 'cacert'} {shell_word(str(path))}"
     if request["url"].startswith("https"):
         for flag, name in zip(("--cert", "--key"), request.get("cert", ()), strict=False):
-            yield f"{flag} {_quote(str(source.path(name)))}"
+            yield f"{flag} {shell_word(str(source.path(name)))}"

@@ -72,7 +72,7 @@ def _content_type(exchange: Exchange, name: str, headers: Headers) -> Any:
         return given if family == _MULTIPART else ours
     if family in ("", ours) or (name == "form" and family == _MULTIPART):
         return headers["Content-Type"]
-    own = exchange.stated.get("headers") if isinstance(exchange.stated, dict) else None
+    own = exchange.stated.get("headers")
     if isinstance(own, dict) and "Content-Type" in Headers(own):
         cause = f"the Content-Type is {given}, but `{name}` is sent as {ours}"
         raise exchange.fault(

@@ -9,12 +9,12 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from ... import limits
-from ...values import compression
 from ...values.data import Headers
 from .. import media
 from ..base import BrokeOff, Exchange
 from ..cookies import SetCookie
 from . import digest, redirects
+from .codings import ContentDecoder
 from .hops import Answer, Hop
 from .response import VIEWS, Received, take_cookies
 from .transport import send_hop
@@ -128,28 +128,16 @@ class BodyReader:
     """Reads a body piece by piece, with its Content-Encoding undone, and never more than `max_bytes` of it."""
 
     def __init__(self, exchange: Exchange, answer: Answer) -> None:
-        self.exchange = exchange
-        self.answer = answer
-        self.inflaters = []
-        if (codings := dict.get(answer.headers, "content-encoding")) and not _is_fragment(answer):
-            names = reversed(codings.lower().replace(",", " ").split())
-            self.inflaters = [compression.Inflater(name) for name in names if name in compression.CODINGS]
+        self._answer = answer
+        codings = "" if _is_fragment(answer) else dict.get(answer.headers, "content-encoding", "")
+        self._decoder = ContentDecoder(exchange, codings)
 
     async def read(self) -> bytes:
         """Return the next piece, which is empty at the end."""
-        try:
-            while piece := await self.answer.read():
-                for inflater in self.inflaters:
-                    piece = inflater.feed(piece, self.exchange.room)
-                if piece:
-                    self.exchange.count(len(piece))
-                    return piece
-            for inflater in self.inflaters:
-                inflater.finish()
-        except compression.Corrupt as error:
-            raise BrokeOff("protocol", f"the body {error}") from None
-        except compression.TooLarge:
-            raise self.exchange.too_large() from None
+        while piece := await self._answer.read():
+            if decoded := self._decoder.feed(piece):
+                return decoded
+        self._decoder.finish()
         return b""
 
 

@@ -56,7 +56,7 @@ async def send(exchange: Exchange) -> None:
 
 
 async def _listen(exchange: Exchange, body: client.BodyReader, events: list[Lazy]) -> None:
-    stream, until = Stream(exchange, "max_events", "until", settles=False), exchange.request.get("until")
+    stream = Stream(exchange, "max_events", settles=False, noun="event")
     blocks, elapsed = _Blocks(), 0.0
 
     async def whole_blocks() -> AsyncIterator[bytes]:
@@ -73,8 +73,9 @@ async def _listen(exchange: Exchange, body: client.BodyReader, events: list[Lazy
         fields = {"event": sse.event, "data": data, "id": sse.id, "retry": sse.retry, "elapsed_ms": elapsed}
         if not events:
             exchange.response["first_event_ms"] = elapsed
-        events.append(event := Lazy(fields, _EVENT_VIEWS))
-        stream.message(until is not None and until.holds(event))
+        event = Lazy(fields, _EVENT_VIEWS)
+        if stream.accept(event):
+            events.append(event)
 
     cleaned = httpx.Response(200, headers={"Content-Type": f"{_TYPE}; charset=utf-8"}, content=whole_blocks())
     async with contextlib.aclosing(EventSource(cleaned).aiter_sse()) as source:

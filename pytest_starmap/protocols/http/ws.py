@@ -65,17 +65,14 @@ async def send(exchange: Exchange) -> None:
 
 
 async def _converse(exchange: Exchange, socket: ClientConnection) -> None:
-    stream, until = Stream(exchange, "max_messages", "until", settles=True), exchange.request.get("until")
-    messages = exchange.response["messages"]
+    stream, messages = Stream(exchange), exchange.response["messages"]
 
     def take(message: str | bytes) -> None:
         raw = as_bytes(message)
         exchange.count(len(raw))
-        if stream.expecting:
-            stream.hear(raw + b"\xff")  # never part of UTF-8, so no match spans two messages
-        if not stream.ended:
-            messages.append(text := message if isinstance(message, str) else to_base64(message))
-            stream.message(until is not None and until.holds(Lazy({"message": text}, _MESSAGE_VIEWS)))
+        text = message if isinstance(message, str) else to_base64(message)
+        if stream.accept(Lazy({"message": text}, _MESSAGE_VIEWS), raw):
+            messages.append(text)
 
     async def write(message: str | bytes) -> None:
         try:
@@ -84,7 +81,7 @@ async def _converse(exchange: Exchange, socket: ClientConnection) -> None:
             # The reader tells a proper close from a broken connection.
             exchange.refuse("the server closed the connection before all of `sends` went out", "close_code", "ended")
 
-    await stream.run(_received(exchange, socket), take, script_of(exchange), write)
+    await stream.run(_received(exchange, socket), take, write=write)
     if stream.closed_unanswered or (stream.ended == "closed" and socket.close_code not in _ORDERLY):
         told = f"the server closed with code {socket.close_code} {socket.close_reason}".strip()
         exchange.refuse(told if messages else f"{told}, without a message", "close_code", "ended")
