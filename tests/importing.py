@@ -40,9 +40,9 @@ class Imported:
             assert text in self.out
 
 
-def imported(kind, content, name="input.txt", folder="out"):
+def imported(kind, content, name="input.txt", folder="out", options=()):
     """Save the content in the working folder, and import it."""
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
     with contextlib.redirect_stdout(out := io.StringIO()), contextlib.redirect_stderr(out):
-        code = main(["import", kind, name, "-o", folder])
+        code = main(["import", kind, name, "-o", folder, *options])
     return Imported(code, out.getvalue(), Path(folder).absolute())
