@@ -76,5 +76,5 @@ class EnvFile:
 
 def _server_title(base_url: Phrase) -> str:
     """Return a word for a server that does not give its whole address away: `auth` for https://auth.example.com."""
-    match = re.match(r"\w+://(?:www\.)?([A-Za-z][\w-]*)\.", base_url) if isinstance(base_url, str) else None
+    match = re.match(r"\w+://(?:www\.|api\.)?([A-Za-z][\w-]*)\.", base_url) if isinstance(base_url, str) else None
     return match[1] if match else "server"

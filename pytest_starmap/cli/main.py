@@ -81,9 +81,11 @@ def _import(arguments: argparse.Namespace) -> int:
         print(remark)
     if skipped := sum(task.skip is not None for task in tasks):
         print(f"{_counted(skipped, 'task')} will be skipped until you remove the line `# skip:`.")
-    unfinished = [task for task in tasks if task.todos]
-    todos = _counted(sum(len(task.todos) for task in tasks), "todo")
-    print(f"{todos} in {_counted(len(unfinished), 'task')}, which can't pass till then." if unfinished else "0 todos.")
+    if unfinished := [task for task in tasks if task.todos]:
+        todos = _counted(sum(len(task.todos) for task in unfinished), "todo")
+        print(f"{todos} in {_counted(len(unfinished), 'task')}. A task can't pass while it has a `todo` fence.")
+    else:
+        print("0 todos.")
     print(f"Run:\n  pytest {shlex.quote(str(folder))} --starmap-env-file={shlex.quote(str(folder / ENV_FILE))}")
     return 0
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from ..masking.names import BUILT_IN_NAMES, is_ordinary_value, is_secret_name
 from ..masking.shapes import find_secrets
-from ..masking.spans import Span, cover
+from ..masking.spans import Span, cover, last_group
 from ..values.data import is_number
 from .envfile import EnvFile
 from .records import NewCheck, NewStep, NewSuite
@@ -19,9 +19,11 @@ _FIELDS_OF_TEXT = ("body", "body_text", "query")
 # The parts of each kind of `auth` that are no credential.
 _PUBLIC_IN_AUTH = ("scope", "region", "service")
 _MULTIPART_FIELD = re.compile(r'(?<=\bname=")([^"\r\n]+)"\r?\n\r?\n([^\r\n]+)')
+# Some APIs take their key in a query, under a name that is too common to be secret anywhere else.
+_KEY_IN_QUERY = re.compile(r"(?i)[?&](?:key|appid)=((?=[^&\s]*\d)[\w.%-]{16,})")
 _NAME_BEFORE = re.compile(r"([A-Za-z][\w-]*)(?:\W|Bearer|Basic|value|content|CDATA)*\Z")
 _ORIGIN = re.compile(r"(?i)\b(?:https?|wss?)://[\w.\[\]:-]*[\w\]]")
-_WORD = re.compile(r"[\w.~+-]{8,}")
+_WORD = re.compile(r"[\w.~+-]{6,}")
 
 
 def move_to_env(suite: NewSuite) -> None:
@@ -103,6 +105,8 @@ def _move_credentials(step: NewStep, env: EnvFile) -> None:
     for name, value in request.items():
         if name == "cookies" and isinstance(value, dict):
             request[name] = {key: _secret(inner, f"{key} cookie", env) for key, inner in value.items()}
+        elif name in ("headers", "params", "form") and isinstance(value, dict):
+            request[name] = {key: _pair_without_secrets(name, key, inner, env) for key, inner in value.items()}
         elif name in _FIELDS_WITH_NAMES:
             request[name] = _without_secrets(value, "", env)
         elif name in _FIELDS_OF_TEXT:
@@ -113,6 +117,17 @@ def _move_credentials(step: NewStep, env: EnvFile) -> None:
             request[name] = {kind: _auth_without_secrets(kind, given, env) for kind, given in value.items()}
         elif name in ("proxy", "base_url") and value and not isinstance(value, Expr):
             request[name] = env.keep("proxy_url" if name == "proxy" else "server_url", value)
+
+
+def _pair_without_secrets(field: str, key: Phrase, value: Value, env: EnvFile) -> Value:
+    """Return the value of a header, a param or a form's field. Some names tell a secret or an address only there."""
+    name = template_source(key)
+    if isinstance(value, str) and value:
+        if field == "headers" and name.lower() == "host":
+            return env.keep("host", value)
+        if field != "headers" and any(span.start == len(name) + 2 for span in _secrets_in(f"?{name}={value}")):
+            return env.keep_secret(name, value)
+    return _without_secrets(value, name, env)
 
 
 def _auth_without_secrets(kind: str, given: Value, env: EnvFile) -> Value:
@@ -167,13 +182,16 @@ def _secret(value: Value, title: str, env: EnvFile) -> Value:
     return env.keep_secret(title, value) if (isinstance(value, str) and value) or is_number(value) else value
 
 
+def _secrets_in(text: str) -> list[Span]:
+    fields = [Span(*field.span(2)) for field in _MULTIPART_FIELD.finditer(text) if is_secret_name(field[1])]
+    return [*find_secrets(text), *fields, *map(last_group, _KEY_IN_QUERY.finditer(text))]
+
+
 def _text_without_secrets(text: str, env: EnvFile, is_url: bool = False) -> Phrase:
     """Return the text with an expression for each secret in it. The env gets each just as the text spells it."""
-    spans = find_secrets(text)
-    spans += [Span(*field.span(2)) for field in _MULTIPART_FIELD.finditer(text) if is_secret_name(field[1])]
     pieces: list[Phrase] = []
     done = 0
-    for start, end in sorted(spans, key=lambda span: (span.start, -span.end)):
+    for start, end in sorted(_secrets_in(text), key=lambda span: (span.start, -span.end)):
         if start < done:
             continue
         name = _NAME_BEFORE.search(text, max(start - 80, 0), start)
@@ -185,6 +203,13 @@ def _text_without_secrets(text: str, env: EnvFile, is_url: bool = False) -> Phra
     return joined(*pieces, text[done:])
 
 
+def _is_distinctive(secret: str) -> bool:
+    """Return whether text that equals this secret must be it. The password `password` is also just a word."""
+    if secret.isalpha():
+        return len(secret) >= 16
+    return len(secret) >= (10 if secret.isdecimal() else 6)
+
+
 class _Mentions:
     """Finds the env's addresses and credentials in any text."""
 
@@ -192,8 +217,7 @@ class _Mentions:
         self._addresses = {env.base_url: Expr("env.base_url")}
         for name, service in env.services.items():
             self._addresses.setdefault(service.get("base_url"), Expr(f"env.services[{name!r}].base_url"))
-        # A password such as `password` is also an ordinary word, and is no secret where it is used as one.
-        self._secrets = {text: reader for text, reader in env.secrets.items() if len(text) >= 8 and not text.isalpha()}
+        self._secrets = {text: reader for text, reader in env.secrets.items() if _is_distinctive(text)}
         self._of_several_words = [text for text in self._secrets if not _WORD.fullmatch(text)]
 
     def replace_in_step(self, step: NewStep) -> None:

@@ -93,8 +93,8 @@ def _scalar(value: Value, in_flow: bool) -> str:
         return text
     if _WORD.fullmatch(text) and not (in_flow and ":" in text):
         return text
-    if text.isprintable() and "'" not in text and ('"' in text or "\\" in text):
-        return f"'{text}'"
+    if text.isprintable() and text.count("'") < text.count('"') + text.count("\\"):
+        return "'" + text.replace("'", "''") + "'"
     quoted = json.dumps(text, ensure_ascii=False)
     return quoted if quoted.isprintable() else "".join(map(_escaped, quoted))
 
