@@ -11,7 +11,7 @@ from ..names import Names, request_title, snake_case
 from ..records import NewFile, NewStep, NewSuite, NewTask, Todo
 from .bodies import Bodies
 from .files import LocalFiles
-from .options import option_groups
+from .options import REROUTING, option_groups
 from .shell import CurlCall, Shell
 from .snippets import Snippet, find_snippets
 from .standins import StandIns
@@ -60,6 +60,8 @@ class _CurlImport:
         if snippet.problem:
             raise snippet.problem
         tasks = [self._task(call, snippet.title) for call in self._shell.calls(snippet.code)]
+        if snippet.calls_curl and not tasks:
+            raise Fault("curl is run in a way that can't be followed", "give the command a line of its own")
         if snippet.remark and tasks:
             self._suite.remarks.append(f"Line {snippet.line}: {snippet.remark}.")
         return tasks
@@ -78,6 +80,8 @@ class _CurlImport:
         task.steps[-1].extract = call.extract
         for transfer in transfers:
             task.todos += [Todo(f"curl's option --{name} is not carried over.") for name in transfer.not_honoured()]
+            if not REROUTING.isdisjoint(transfer.not_honoured()):
+                task.skip = "curl would have reached the server by another way"
             self._share_cookies(transfer, task)
         if placeholder := re.search(r"\{+[\w.-]+\}+|<[\w .-]+>", url):
             task.todos.append(Todo(f"The URL has the placeholder {placeholder[0]}. Put a value there."))

@@ -37,6 +37,11 @@ _HARMLESS_WITH_VALUE = _names("""
     speed-time stderr trace trace-ascii write-out
 """)
 HARMLESS = _HARMLESS_FLAGS | _HARMLESS_WITH_VALUE
+# Without these, the request could reach another server, such as the real one in place of a test's.
+REROUTING = _names("""
+    abstract-unix-socket config connect-to dns-servers doh-url preproxy proxy1.0 request-target resolve socks4 socks4a
+    socks5 socks5-hostname unix-socket
+""")
 _FLAGS = _HARMLESS_FLAGS | _names("""
     proxy-insecure
     anyauth digest get globoff head http1.0 http2 http2-prior-knowledge http3 insecure location location-trusted

@@ -113,24 +113,29 @@ class Shell:
     def _input(self, redirect: Node, stdin: str | None) -> str | None:
         """Return a command's standard input after this redirection."""
         if redirect.type == "herestring_redirect":
-            return self._words(redirect.named_children)[0] + "\n"
+            return " ".join(self._words(redirect.named_children)) + "\n"
         if redirect.type == "heredoc_redirect":
             opener, _, rest = _text(redirect).partition("\n")
             content = rest[: rest.rfind("\n") + 1]
             content = re.sub(r"(?m)^\t+", "", content) if opener.startswith("<<-") else content
             return content if re.match(r"""<<-? *['"\\]""", opener) else self._expanded(content, in_heredoc=True)
         if _text(redirect).startswith("<"):
-            return self._read_file(self._words(redirect.children_by_field_name("destination")[:1])[0])
+            return self._read_file(" ".join(self._words(redirect.children_by_field_name("destination")[:1])))
         return stdin
 
     def _words(self, nodes: list[Node]) -> list[str]:
-        return [self._expanded(word) for word in _adjacent_joined(nodes)]
+        words = []
+        for source in _adjacent_joined(nodes):
+            word = self._expanded(source)
+            # A variable that stands alone and unquoted may hold several words, or none.
+            words += word.split() if re.fullmatch(r"\$\{?\w+\}?", source) else [word]
+        return words
 
     def _command(self, words: list[str], stdin: str | None) -> str | None:
         """Note a run of curl, and return what the few commands that usually feed it would print."""
         while words and words[0] in _WRAPPERS:
             words = words[1:]
-        if words and re.fullmatch(r"(?:.*/)?curl(?:\.exe)?", words[0]):
+        if words and re.fullmatch(r"(?i)(?:.*/)?curl(?:\.exe)?", words[0]):
             self._calls.append(CurlCall(words[1:], stdin))
             return None
         match words:

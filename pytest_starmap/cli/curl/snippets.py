@@ -13,15 +13,20 @@ from ...errors import Fault
 from ..inputs import InputFile
 from .windows import windows_command
 
-_PROMPT = re.compile(r"[^\S\n]*(?:(?:[\w.-]+@[\w.-]+[^$#\n]*[$#]|PS [^>\n]*>|[A-Z]:\\[^>\n]*>|[$%>❯➜])[^\S\n]*)?")
-_CURL = r"(?:[\w/.-]*/)?curl(?:\.exe)?\s"
+# What may stand before a command: a list's bullet, and the prompt of bash, zsh, PowerShell or cmd.exe.
+_PROMPT = re.compile(
+    r"[^\S\n]*(?:(?:[-*]|\d+[.)]) +)?"
+    r"(?:(?:\[?[\w.-]+@[\w.-]+[^$#\n]*?(?:[$#]| %)|PS [^>\n]*>|[A-Z]:\\[^>\n]*>|\$(?=\s|curl)|[%>❯➜])[^\S\n]*)?"
+)
+_CURL = r"(?:[\w/.-]*/|\$\{?)?(?i:curl)(?:\.exe|\})?\s"
 _ASSIGNMENT = r"(?:(?:export|local|readonly) +)?[A-Za-z_]\w*="
 _STARTS = re.compile(
     rf"(?:(?:sudo|time|command|exec|if|then|do|!) +)*{_CURL}|{_ASSIGNMENT}"
     rf"|(?:echo|printf|cat|cd|jq) [^\n]*?[|&;] *{_CURL}"
 )
 _SENTENCE = re.compile(r"curl +[A-Za-z]+(?<!localhost) +[A-Za-z]|curl +(?:--version|-V|--help|-h)\b")
-_MENTION = re.compile(r"\bcurl(?:\.exe)? +(?:-\w|--\w|[\"']?https?://)")
+_MENTION = re.compile(r"(?i)\bcurl(?:\.exe|\})? +(?:--?\w|[\"']?(?:https?://|\$|localhost|[\w.-]+:\d))")
+_INLINE_CODE = re.compile(r"(?<!`)`(?:\$ )?(curl [^`\n]*[/$][^`\n]*)`")
 _TITLE = re.compile(r"[^\S\n]*(?:#+(?!!)|//|::|(?i:rem) )(.*)")
 _TOKEN = re.compile(
     r"""(?P<joint>\\\n(?:>[ ])?)"""
@@ -30,7 +35,7 @@ _TOKEN = re.compile(
     r"""|(?P<comment>(?<=\s)\#.*)"""
     r"""|(?P<heredoc>(?<!<)<<-?[ ]*['"\\]?(?P<word>\w+)['"]?)"""
     r"""|(?P<placeholder>(?<!<)<[A-Za-z][\w .:-]*(?<=\w)>)"""
-    r"""|(?P<ampersand>(?<=[^\s&<>|])&(?=[\w%.\[\]-]+=))"""
+    r"""|(?P<ampersand>(?<=[^\s&<>|])&(?=[^\s&>])(?!curl\b))"""
     r"""|(?P<quoted>\$'(?:[^'\\]|\\[\s\S])*+' | '[^']*' | "(?:[^"\\]|\\[\s\S])*+")"""
     r"""|(?P<unclosed>['"])"""
     r"""|(?P<typographic>(?<=\s)[“”‘’]|(?<=\s)[–—](?=[-\w]))"""
@@ -52,6 +57,11 @@ class Snippet:
     title: str = ""  # the comment or heading above it
     problem: Fault | None = None
     remark: str = ""
+
+    @property
+    def calls_curl(self) -> bool:
+        """Whether it looks like a run of curl, and not like a variable that holds the start of one."""
+        return bool(_MENTION.search(self.code)) and not re.match(rf"{_ASSIGNMENT}[\"']curl", self.code)
 
 
 def find_snippets(file: InputFile) -> list[Snippet]:
@@ -78,7 +88,9 @@ def _snippets(text: str) -> Iterator[Snippet]:
             title = "" if "curl" in text[start:end] else title
         elif comment := _TITLE.match(text, at, end):
             title = "" if _MENTION.search(comment[1]) else comment[1].strip()
-        elif _MENTION.search(text, at, end):
+        elif spans := _INLINE_CODE.findall(text, at, end):
+            yield from (_bash_command(span, 0, line, title)[0] for span in spans)
+        elif _MENTION.search(text, at, end) and "/" in text[at:end]:
             yield Snippet(line, problem=Fault("curl stands inside other text", "give the command a line of its own"))
         line += text.count("\n", at, end + 1)
         at = end + 1

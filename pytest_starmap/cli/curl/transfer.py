@@ -8,7 +8,8 @@ from urllib.parse import quote, unquote
 
 from ...errors import Fault
 from ...protocols.urls import scheme_of, with_query
-from ..fields import FORM, http_fields
+from ..fields import FORM, header_value, http_fields
+from ..names import snake_case
 from ..text import Value
 from .bodies import DATA_OPTIONS, FORM_OPTIONS, Bodies
 from .files import LocalFiles
@@ -18,9 +19,10 @@ from .quoting import as_bytes, as_word
 from .standins import StandIns
 
 _HOST = re.compile(
-    r"(?i)(?:[^/@\s]*@)?(?:localhost|[^\s/:]+\.[^\s/:]+|[\w-]+(?=:\d)|\[[\da-f:]+\])(?::\d+)?(?:[/?]|\Z)"
+    r"(?i)(?:[^/@\s]*@)?(?:localhost|[^\s/:]+\.[^\s/:]+|[\w-]+(?=:\d|/)|\[[\da-f:]+\])(?::\d+)?(?:[/?]|\Z)"
 )
 _LOGIN_IN_URL = re.compile(r"\A(\w+://)([^/?#]*)@")
+_ADDRESS_PLACEHOLDER = re.compile(r"(?:\{+|<)([\w -]+)(?:\}+|>)(?=/)")
 _HEADER_OPTIONS = {"user-agent": "User-Agent", "referer": "Referer"}
 
 
@@ -49,6 +51,8 @@ class Transfer:
             raise Fault(
                 "the command has no URL", "paste the whole command, with `\\` at the end of each line but the last"
             )
+        if len(urls) > 1 and any(map(self._stand_ins.pattern.fullmatch, urls)):
+            raise Fault("a variable stands where it may hold options", "write its value into the command")
         if not self._last("globoff"):
             urls = [each for url in urls for each in expanded_urls(url)]
         return [self._request(url) for url in urls]
@@ -69,6 +73,8 @@ class Transfer:
             return scheme + url[len(scheme) :]
         if self._stand_ins.pattern.match(url):
             return url
+        if placeholder := _ADDRESS_PLACEHOLDER.match(url):
+            return self._stand_ins.new(f"getenv('{snake_case(placeholder[1]).upper()}')") + url[placeholder.end() :]
         if not _HOST.match(url):
             raise Fault("a word of the command is neither an option nor a URL", "check its quotes and its placeholders")
         return f"http://{url}"
@@ -85,7 +91,10 @@ class Transfer:
             url = f"{url.removesuffix('/')}/{quote(PurePosixPath(upload[0].value).name)}"
 
         implied = "HEAD" if self._last("head") else "PUT" if upload else "POST" if data or form else "GET"
-        headers = self._headers(url, data, is_multipart=bool(form))
+        parts = self._bodies.multipart(form)
+        headers = self._headers(url, data, needs_multipart_type=parts.keys() == {"form"})
+        if parts and not re.match(r"(?i)multipart/|\Z", header_value(dict(headers), "content-type")):
+            raise Fault("--form makes a multipart body, but Content-Type names another type", "remove that header")
         path = self._bodies.whole_file(data or upload)
         body = as_bytes(self._bodies.data(data or upload)) if (data or upload) and path is None else None
         fields = http_fields(self._last("request") or implied, _bytes_encoded(url), headers, body)
@@ -93,14 +102,14 @@ class Transfer:
             raise Fault("the body has variables, but is not UTF-8 text", "send it from a file with --data-binary")
         if path is not None:
             fields["body_file"] = path
-        fields |= self._bodies.multipart(form)
+        fields |= parts
         if form or path is not None:
             fields = {"method": "GET"} | fields
         if auth and not any(name.lower() == "authorization" for name, _ in headers):
             fields["auth"] = auth
         return fields | self._connection()
 
-    def _headers(self, url: str, data: list[Option], is_multipart: bool) -> list[tuple[str, str | None]]:
+    def _headers(self, url: str, data: list[Option], needs_multipart_type: bool) -> list[tuple[str, str | None]]:
         """Return the stated headers, after those that other options imply and that none of them replaces."""
         implied: dict[str, str | None] = {}
         for option, name in _HEADER_OPTIONS.items():
@@ -112,8 +121,10 @@ class Transfer:
             implied["Cookie"] = self._cookies
         if any(option.name == "json" for option in data):
             implied |= {"Content-Type": "application/json", "Accept": "application/json"}
-        elif data or is_multipart:
+        elif data or needs_multipart_type:
             implied["Content-Type"] = FORM if data else "multipart/form-data"
+        if any(":" not in value and self._stand_ins.pattern.search(value) for _, value in self._all("header")):
+            raise Fault("a variable holds a whole header", 'write the name out, as in -H "Authorization: $VALUE"')
         stated = [header for option in self._all("header") if (header := _header(option.value))]
         names = {name.lower() for name, _ in stated}
         headers = [(name, value) for name, value in implied.items() if name.lower() not in names] + stated

@@ -8,8 +8,10 @@ from collections.abc import Iterator
 
 _COMMAND = re.compile(r"(?:\^[^\S\n]*\n\n?|.)+")
 _BROWSER_ESCAPE = re.compile(r'\^"|\^%\^|\^&\w+=')
-_VARIABLE = re.compile(r"%([A-Z_]{3}[A-Z0-9_]*)%")
-_SIGNS = re.compile(r"""\A[^']*?(?:\s\^"|\^%\^|\^&\w+=|\s\^[^\S\n]*\n|%[A-Z_]{3}[A-Z0-9_]*%)""")
+# After a percent-escape, such letters are more of a URL.
+_VARIABLE = re.compile(r"(?<!%[0-9A-F]{2})%([A-Z_]{3}[A-Z0-9_]*)%")
+# cmd.exe has no single quotes, so these count only before the first.
+_SIGNS = re.compile(rf"""[^']*?(?:\s\^"|\^%\^|\^&\w+=|\s\^[^\S\n]*\n|{_VARIABLE.pattern})""")
 
 
 def windows_command(text: str, start: int) -> tuple[str, int] | None:
