@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 from ...errors import Fault, Source, Where, suggest
 from ...syntax.datafiles import load_data
 from ...syntax.located import place
+from ...syntax.yamldata import load_yaml
 from ...values.data import MISSING, a_type
 
 
@@ -31,7 +32,9 @@ class DocumentFile:
 
     @functools.cached_property
     def _with_lines(self) -> Any:
-        return load_data(self.source)
+        if self.source.name.lower().endswith(".json"):
+            return load_data(self.source)
+        return load_yaml("\n".join(self.source.lines), Where(self.source, 1), refuses_slips=False)
 
     def where(self, keys: tuple[str, ...]) -> Where:
         """Return the line of the value at these keys, or of the nearest value around it."""
