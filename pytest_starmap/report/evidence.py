@@ -17,7 +17,10 @@ from .failure import Reporter
 
 FORMAT = 2
 # The forms of one body, best first. Only the first that a response has is stored.
-_BODY_FORMS = ("parsed_messages", "events", "messages", "body_json", "body_text", "body_base64", "body_hex")
+_BODY_FORMS = (
+    *("parsed_messages", "events", "messages"),
+    *("body_json", "messages_json", "body_text", "body_base64", "body_hex"),
+)
 _PARSED_TWINS = {"data_json": "data", "messages_json": "messages"}
 # An assert on a whole body would otherwise store that body again.
 _LONGEST_ACTUAL = 2000
