@@ -40,6 +40,7 @@ class Secrets:
         self.names = Names(extra_names) if extra_names else BUILT_IN_NAMES
         self.uses = Uses()
         self._known = KnownValues()
+        self._learned_whole: set[str] = set()  # every request repeats the same Authorization and Cookie
         # Short secrets under ordinary names, as (name, text). They are masked only at a field of that name.
         self._short_fields: set[tuple[str, str]] = set()
         self._found_in_short_text = functools.lru_cache(2_000)(functools.partial(find_secrets, names=self.names))
@@ -115,30 +116,41 @@ class Secrets:
 
     def _learn(self, value: Any, name: str, is_secret: bool, is_answer: bool, most: int | None, depth: int) -> None:
         if isinstance(value, str):
-            if is_secret and value not in self._known.values and not _is_placeholder(value):
-                for start, end in find_in_secret(value, name):
-                    self._remember(value[start:end].strip('"'), is_answer)
-            for start, end in self._found_in(value) if len(value) > SHORTEST else ():
-                for text in {value[start:end], unquote(value[start:end]), unquote_plus(value[start:end])}:
-                    self._remember(text, is_answer)
+            self._learn_text(value, name, is_secret, is_answer)
         elif depth > limits.NESTING:
             return
         elif isinstance(value, dict):
             # dict.items leaves out the fields of a response that have not been computed yet.
             for key, part in list(dict.items(value)):
-                if isinstance(key, str):
-                    is_secret_part = self._is_secret_field(value, key, name, is_secret)
-                    if is_secret_part and isinstance(part, list) and is_login(key, "auth"):
-                        part = part[-1:]
-                    self._learn(part, key, is_secret_part, is_answer, most, depth + 1)
-        elif isinstance(value, list | tuple):
+                if not isinstance(key, str) or (key == "body_text" and dict.__contains__(value, "body_json")):
+                    continue
+                if self._is_secret_field(value, key, name, is_secret):
+                    is_pair = isinstance(part, list) and is_login(key, "auth")
+                    self._learn(part[-1:] if is_pair else part, key, True, is_answer, most, depth + 1)
+                elif not isinstance(part, str):
+                    self._learn(part, key, False, is_answer, most, depth + 1)
+                elif len(part) >= SHORTEST:
+                    self._learn_text(part, key, False, is_answer)
+        elif isinstance(value, (list, tuple)):
             for part in value[:most]:
                 self._learn(part, name, is_secret, is_answer, most, depth + 1)
-        elif is_secret and isinstance(value, bytes):
+        elif is_secret and isinstance(value, bytes) and len(value) >= SHORTEST:
             for text in (value.decode(errors="replace"), value.hex(), to_base64(value), repr(value)[2:-1]):
-                self._remember(text if len(value) >= SHORTEST else "", is_answer)
+                self._remember(text, is_answer)
         elif is_secret and is_number(value) and not is_ordinary_value(name, text := _spelled(value)):
             self._remember(text, is_answer)
+
+    def _learn_text(self, text: str, name: str, is_secret: bool, is_answer: bool) -> None:
+        if len(text) < SHORTEST or text in self._learned_whole:
+            return
+        if is_secret and not is_ordinary_value(name, text) and not PLACEHOLDER.fullmatch(text):
+            for start, end in find_in_secret(text, name):
+                self._remember(text[start:end].strip('"'), is_answer)
+            if not is_answer:
+                self._learned_whole.add(text)
+        for start, end in self._found_in(text):
+            for spelling in {text[start:end], unquote(text[start:end]), unquote_plus(text[start:end])}:
+                self._remember(spelling, is_answer)
 
     def _remember(self, text: str, is_answer: bool) -> None:
         if len(text) < SHORTEST or text in self._known.values or text.lower() in SECRET_WORDS:

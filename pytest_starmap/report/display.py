@@ -55,7 +55,7 @@ def states_the_value(op: str, expected: Any) -> bool:
     """Return whether what a check expects would give away the value that it checks, as against describing it."""
     if op in _PARTIAL_OPS and isinstance(expected, str):
         return looks_generated(expected)
-    return op not in _DESCRIBING_OPS
+    return op not in _DESCRIBING_OPS and not isinstance(expected, bool)
 
 
 @dataclass(frozen=True)
