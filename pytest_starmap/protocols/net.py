@@ -105,7 +105,9 @@ def _network_error(error: BaseException) -> BrokeOff | None:
         advice = " (for a private CA, set `verify` to its file)" if error.verify_code in _UNKNOWN_AUTHORITY else ""
         return BrokeOff("tls", f"the server's certificate was rejected: {error.verify_message}{advice}")
     if isinstance(error, ssl.SSLError) and not isinstance(error, ssl.SSLWantReadError):
-        return BrokeOff("tls", f"TLS failed: {(error.reason or str(error)).lower().replace('_', ' ')}")
+        reason = (getattr(error, "reason", None) or str(error)).lower().replace("_", " ")
+        advice = " (the port may not speak TLS)" if reason in ("wrong version number", "record layer failure") else ""
+        return BrokeOff("tls", f"TLS failed: {reason}{advice}")
     if isinstance(error, ConnectionRefusedError):
         # Windows gives it numbers that os.strerror does not know.
         return BrokeOff("connect", "could not connect: Connection refused")

@@ -23,14 +23,16 @@ _ON_PURPOSE = "to send a mismatch on purpose, give the bytes in `body_base64`"
 def prepare(exchange: Exchange, headers: Headers) -> None:
     """Set `exchange.payload`, and the Content-Type among the request's own `headers`."""
     request, name = exchange.request, body_field(exchange)
-    if name in ("json", "form", "files") and not isinstance(request.get("form", request[name]), Pending):
+    if name in ("form", "files") and isinstance(request.get("form", request[name]), Pending):
+        return
+    if name in ("json", "form", "files"):
         headers["Content-Type"] = _content_type(exchange, name, headers)
         exchange.payload = _encoded(exchange, name, headers)
     elif name in ("body", "body_text") and isinstance(request[name], str):
         exchange.payload = text.encode(
             request[name], text.label_for(request[name], header_text(headers, "Content-Type"))
         )
-    elif name and name not in ("form", "files"):
+    elif name:
         exchange.payload = raw_payload(exchange, name)
     if headers:
         _check_framing(exchange, name, headers)

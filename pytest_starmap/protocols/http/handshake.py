@@ -15,7 +15,7 @@ from ..net import broken_by_server, hush
 from ..tls import tls_context
 from . import head
 from .hops import Hop, decoded_headers, header_text
-from .proxies import ProxyAddress, naming_proxy, proxy_for
+from .proxies import ProxyAddress, naming_proxy, proxy_failure, proxy_for
 from .response import COOKIE_VIEWS, Received, take_cookies
 
 hush("websockets.client")
@@ -71,10 +71,7 @@ def _proxy_options(exchange: Exchange, proxy: ProxyAddress | None) -> dict[str, 
 def _translated(error: Exception) -> BrokeOff:
     if isinstance(error, InvalidProxyStatus):
         return BrokeOff("connect", f"the proxy answered {error.response.status_code}")
-    broke_off = broken_by_server(error)
-    if isinstance(error, ProxyError) and broke_off.type == "protocol":
-        return BrokeOff("connect", f"could not connect: {error.__cause__ or error}")
-    return broke_off
+    return proxy_failure(error) if isinstance(error, ProxyError) else broken_by_server(error)
 
 
 class _Connect(connect):

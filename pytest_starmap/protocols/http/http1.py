@@ -16,7 +16,7 @@ from ..base import BrokeOff
 from ..net import broken_by_server, hush
 from . import head
 from .hops import KEEP_ALIVE, Answer, Hop
-from .proxies import ProxyAddress
+from .proxies import ProxyAddress, proxy_failure
 
 hush("aiohttp.client", "aiohttp.internal")
 
@@ -84,7 +84,7 @@ class Http1Pool:
         except aiohttp.ClientError as error:
             raise broken_by_server(error) from None
         except self.socks_errors as error:
-            raise BrokeOff("connect", f"could not connect: {error}") from None
+            raise proxy_failure(error) from None
         return _Http1Answer(response)
 
     async def aclose(self) -> None:

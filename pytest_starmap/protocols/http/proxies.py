@@ -6,13 +6,14 @@ import functools
 import ipaddress
 import os
 import re
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from ...errors import Fault
 from ...values.data import Pending
 from ..base import BrokeOff
 from ..fields import argument
+from ..net import broken_by_server
 from ..urls import Origin, ip_address, is_loopback, scheme_of
 
 _PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
@@ -27,10 +28,10 @@ class ProxyAddress(NamedTuple):
     url: str  # with the login, if there is one
 
 
-def check_field(name: str, value: Any) -> str:
-    """Return the URL that the field `proxy` gives, which is empty for false."""
+def check_field(name: str, value: Any) -> str | bool:
+    """Return the URL that the field `proxy` gives, or false."""
     if value in (False, "false"):
-        return ""
+        return False
     text = argument(name, value)
     return text if isinstance(text, Pending) else parse_proxy(text.strip()).url
 
@@ -51,13 +52,21 @@ def parse_proxy(text: str, name: str = "`proxy`") -> ProxyAddress:
     raise Fault(cause, "`proxy: false` sends the request directly")
 
 
-def proxy_for(stated: str | None, server: Origin) -> ProxyAddress | None:
+def proxy_for(stated: str | Literal[False] | None, server: Origin) -> ProxyAddress | None:
     """Return the stated proxy, or else the one that the environment names for this server."""
     if stated is not None:
         return parse_proxy(stated) if stated else None
     if is_loopback(server.host):
         return None
     return _from_environment(server, tuple(map(os.environ.get, _VARIABLES)))
+
+
+def proxy_failure(error: Exception) -> BrokeOff:
+    """Return what a library's proxy error means: that the proxy can't be reached, or that it refused."""
+    broke_off = broken_by_server(error)
+    if broke_off.type != "protocol":
+        return broke_off
+    return BrokeOff("connect", f"could not connect: {error.__cause__ or error}")
 
 
 def naming_proxy(error: BrokeOff, proxy: ProxyAddress | None) -> BrokeOff:
