@@ -35,6 +35,10 @@ class Faults(Exception):
         self.faults = list(faults)
 
 
+def faults_of(error: Fault | Faults) -> list[Fault]:
+    return error.faults if isinstance(error, Faults) else [error]
+
+
 class LocalPath(str):
     """A path that whoever runs the tests supplied, already absolute. Even a remote starmap may use it."""
 

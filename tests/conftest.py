@@ -19,7 +19,12 @@ import pytest_starmap
 for module in pkgutil.walk_packages(pytest_starmap.__path__, "pytest_starmap."):
     importlib.import_module(module.name)
 for name in (
-    "jsonschema",
+    "jsonschema_rs",
+    "regex",
+    "httpx",
+    "aiohttp_socks",
+    "socksio",
+    "yarl",
     "jsonpath_rfc9535",
     "lxml.etree",
     "jwt",

@@ -1,4 +1,4 @@
-"""The actions that send nothing: `security`, `call` and `sleep`. Each fills the outcome's result."""
+"""The actions that send nothing: `security`, `call` and `sleep`."""
 
 from __future__ import annotations
 
@@ -14,31 +14,32 @@ from ..templates.scope import Scope
 from ..templates.template import render
 from ..values.data import Pending, a_type, is_pending
 from . import settings
-from .context import Context, raised_by
-from .outcome import Outcome, Problem
+from .context import Context, raised_by, told_as_theirs
+from .outcome import Outcome, Problem, ProblemKind
 from .results import ValueResult
 
 
-async def local_action(outcome: Outcome, scope: Scope, context: Context) -> str:
-    """Gives the reason if the result is not `ok`."""
-    started, action = time.perf_counter(), outcome.step.action
-    result = outcome.result = ValueResult(kind=action, ok=True)
-    refusal = await {"security": _security, "call": _call, "sleep": _sleep}[action](outcome, result, scope, context)
+async def local_action(outcome: Outcome, scope: Scope, context: Context, runs_python: bool) -> str:
+    """Fill the outcome's result. Return the reason if that is not `ok`."""
+    started, step, refusal = time.perf_counter(), outcome.step, ""
+    result = outcome.result = ValueResult(kind=step.action, ok=True)
+    if step.security:
+        refusal = await context.compute(runs_python, _security, step.security.data, result, scope, context)
+    elif step.call:
+        await _call(outcome, result, scope, context)
+    else:
+        seconds = await context.compute(runs_python, settings.value_of, "sleep", step.sleep, 0, scope)
+        if not context.dry:
+            with context.stage.brake.wait(context.in_cleanup):
+                await asyncio.sleep(seconds)
     result.ok, result.elapsed_ms = not refusal, round((time.perf_counter() - started) * 1000, 3)
-    return refusal or ""
+    return refusal
 
 
-async def _sleep(outcome: Outcome, result: ValueResult, scope: Scope, context: Context) -> None:
-    seconds = settings.value_of("sleep", outcome.step.sleep, 0, scope)
-    if not context.dry:
-        await asyncio.sleep(seconds)
-
-
-async def _security(outcome: Outcome, result: ValueResult, scope: Scope, context: Context) -> str | None:
+def _security(stated: dict[str, Any], result: ValueResult, scope: Scope, context: Context) -> str:
     from ..crypto import Rejected, operation_for
 
-    assert outcome.step.security is not None
-    given = render(outcome.step.security.data, scope)
+    given = render(stated, scope)
     fields = {name: value for name, value in given.items() if value is not None}
     scope.secrets.learn(fields)
     scope.secrets.add(fields.get("key"))
@@ -58,18 +59,36 @@ async def _security(outcome: Outcome, result: ValueResult, scope: Scope, context
     if output:
         scope.bind(output, result.value)
         context.export({output: result.value})
-    return None
+    return ""
 
 
-async def _call(outcome: Outcome, result: ValueResult, scope: Scope, context: Context) -> str | None:
-    name, given = outcome.step.call, render(outcome.step.arguments or {}, scope)
+async def _call(outcome: Outcome, result: ValueResult, scope: Scope, context: Context) -> None:
+    name = outcome.step.call
+    call = await context.compute(
+        True, told_as_theirs("a fixture", _bound_call), name, outcome.step.arguments, scope, context
+    )
+    if context.dry:
+        return
+    try:
+        value = await context.compute(True, _settled_call, call)
+        if inspect.isawaitable(value):
+            with context.stage.brake.wait(context.in_cleanup, may_create=True):
+                value = settle(await value)[0]
+        result.value = value
+    except Fault:
+        raise
+    except Exception as error:
+        kind: ProblemKind = "check" if isinstance(error, AssertionError) else "error"
+        outcome.problems.append(Problem(kind, outcome.step.where, f"`{name}` raised {raised_by(error)}"))
+
+
+def _bound_call(name: str, arguments: Any, scope: Scope, context: Context) -> functools.partial[Any]:
+    """Return the fixture's function with the arguments of `with`, once they are sure to fit it."""
+    given = render(arguments or {}, scope)
     scope.secrets.learn(given)
-    function = await context.outside(context.host.fixture, name)
-    if not callable(function):
-        raise Fault(
-            f"the fixture `{name}` gives {a_type(function)}, not a function",
-            f"for its value, write `# fixtures: {name}`",
-        )
+    if not callable(function := context.fixture(name)):
+        cause = f"the fixture `{name}` gives {a_type(function)}, not a function"
+        raise Fault(cause, f"for its value, write `# fixtures: {name}`")
     call = functools.partial(function, *given) if isinstance(given, list) else functools.partial(function, **given)
     try:
         inspect.signature(function).bind(*call.args, **call.keywords)
@@ -77,14 +96,9 @@ async def _call(outcome: Outcome, result: ValueResult, scope: Scope, context: Co
         raise Fault(f"`with` does not fit the function `{name}`: {error}") from None
     except ValueError:
         pass  # some built-in functions have no signature
-    if context.dry:
-        return None
-    try:
-        value = await context.run.runner.outside(call)
-        result.value = settle(await value if inspect.isawaitable(value) else value)[0]
-    except Fault:
-        raise
-    except Exception as error:
-        kind: Any = "check" if isinstance(error, AssertionError) else "error"
-        outcome.problems.append(Problem(kind, outcome.step.where, f"`{name}` raised {raised_by(error)}"))
-    return None
+    return call
+
+
+def _settled_call(call: functools.partial[Any]) -> Any:
+    """Call users' function. A generator or a cursor that it returns is their code too, so it is read right here."""
+    return value if inspect.isawaitable(value := call()) else settle(value)[0]

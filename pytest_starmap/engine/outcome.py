@@ -6,16 +6,22 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from ..checks.paths import Checked, Miss
-from ..errors import Fault, Where
+from ..errors import Fault, Faults, Where, faults_of
 from ..masking.secrets import Secrets
 from ..model import Extract, Step
+from .brake import Stopped
 from .results import RequestResult, Result, ValueResult
+
+ProblemKind = Literal["check", "error", "fault"]
+NoteKind = Literal["prose", "unchecked", "when", "cleanup", "turn"]
+Verdict = Literal["passed", "unchecked", "failed", "xfailed", "skipped"]
+MEETS_NEEDS: tuple[Verdict, ...] = ("passed", "unchecked")
 
 
 class Problem(NamedTuple):
     """`check`: the answer was wrong. `error`: there was none. `fault`: the starmap is wrong, so no retry can help."""
 
-    kind: Literal["check", "error", "fault"]
+    kind: ProblemKind
     where: Where
     cause: str = ""
     fix: str = ""
@@ -24,7 +30,7 @@ class Problem(NamedTuple):
 
     @classmethod
     def of(cls, fault: Fault, where: Where) -> Problem:
-        return cls("fault", fault.where or where, fault.cause, fault.fix)
+        return cls("error" if isinstance(fault, Stopped) else "fault", fault.where or where, fault.cause, fault.fix)
 
 
 @dataclass(slots=True, eq=False)
@@ -53,6 +59,25 @@ class Outcome:
         return self
 
 
+def failure_at(where: Where, role: str, kind: ProblemKind, cause: str, fix: str = "") -> Outcome:
+    """Return the outcome of a failure that belongs to no step."""
+    return Outcome(Step(where), role, problems=[Problem(kind, where, cause, fix)])
+
+
+def unrunnable(role: str, where: Where, error: Fault | Faults) -> Outcome:
+    """Return the outcome of something that could not begin."""
+    return Outcome(Step(where), role, problems=[Problem.of(fault, where) for fault in faults_of(error)])
+
+
+def only_checks_failed(failed: list[Outcome]) -> bool:
+    """Return whether all that failed is checks of a body or a rule, which is all that `xfail` excuses."""
+    return all(
+        problem.kind == "check" and outcome.role.startswith(("body", "rule"))
+        for outcome in failed
+        for problem in outcome.problems
+    )
+
+
 def learn_result(result: Result | None, secrets: Secrets, most: int | None = 100) -> None:
     """Look for secrets in an answer. That is put off until some of it may be shown, which spares most tasks."""
     if isinstance(result, RequestResult) and result.response is not None:
@@ -64,21 +89,15 @@ def learn_result(result: Result | None, secrets: Secrets, most: int | None = 100
 class Note(NamedTuple):
     """Something that did not run, which the report must say."""
 
-    kind: Literal["prose", "when", "cleanup"]
+    kind: NoteKind
     where: Where
     text: str
 
 
-@dataclass
+@dataclass(slots=True)
 class Journal:
-    """What happened during one pytest item. Outcomes are kept only when asked for, so responses can be freed."""
+    """What happened during a stage. Outcomes are kept only when asked for, so that responses can be freed."""
 
     keeps_outcomes: bool = False
     outcomes: list[Outcome] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
-    interrupted: list[Outcome] = field(default_factory=list)  # cleanup that failed after Ctrl-C or a timeout
-    running: Where | None = None
-
-    def record(self, outcome: Outcome) -> None:
-        if self.keeps_outcomes:
-            self.outcomes.append(outcome)

@@ -3,67 +3,109 @@
 from __future__ import annotations
 
 import asyncio
-import functools
-from collections.abc import Callable, Coroutine
-from typing import Any
+from collections.abc import Awaitable, Callable
 
 from ..checks.paths import Check
 from ..errors import Fault
-from ..model import Extract, Step
-from ..protocols.base import Exchange, Protocol
+from ..model import Extract
+from ..protocols.base import BrokeOff, Exchange, Protocol
 from ..protocols.net import perform
 from ..request.prepare import StepEnv, Surroundings, prepare
 from ..templates.scope import Scope
 from . import verdict
+from .activity import Activity
+from .brake import Stopped
 from .context import Context
 from .outcome import Outcome, Problem
 from .results import Error, RequestResult
 
-During = Callable[[], Coroutine[Any, Any, list[Outcome]]]
+During = Callable[[Context], Awaitable[list[Outcome]]]
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 
 
-class Request:
-    """The three stages are apart because a batch and a single step put different things between them."""
+class Sending:
+    """Preparing, sending and concluding are apart, because a batch puts other things between them than a step does."""
 
-    def __init__(self, outcome: Outcome, scope: Scope, context: Context) -> None:
+    protocol: Protocol
+    exchange: Exchange
+    result: RequestResult
+
+    def __init__(self, outcome: Outcome, scope: Scope, context: Context, runs_python: bool) -> None:
         self.outcome = outcome
         self.scope = scope
         self.context = context
+        self.runs_python = runs_python
         self.unheard = ""  # why the stream can't have heard what `during` caused
 
     async def prepare(self, step_env: StepEnv, users: tuple[Extract | Check, ...]) -> Protocol:
-        step: Step = self.outcome.step
-        assert step.request is not None
-        context, hook = self.context, self.context.host.before_request
-        around = Surroundings(context.env, context.jar, context.run.shared, None, context.env_reads, hook)
-        work = functools.partial(prepare, step.request, step_env, self.scope, around)
-        self.protocol, self.exchange = await context.outside(functools.update_wrapper(work, hook)) if hook else work()
-        self.outcome.result = self.result = RequestResult(kind=self.protocol.kind, request=self.exchange.request)
+        request, context = self.outcome.step.request, self.context
+        assert request is not None
+        workspace, service = context.workspace, step_env.step.service or context.service
+        hook = workspace.hooks.before_request
+        around = Surroundings(
+            workspace.env, context.jar, workspace.session.resources, service, context.names_read, hook
+        )
+        runs_python = self.runs_python or hook is not None
+        self.protocol, self.exchange = await context.compute(
+            runs_python, prepare, request, step_env, self.scope, around
+        )
+        self.result = RequestResult(kind=self.protocol.kind, protocol=self.protocol, request=self.exchange.request)
+        self.outcome.result = self.result
         verdict.verify_paths(users, self.protocol, in_batch=True)
         return self.protocol
 
-    async def send(self, during: During | None = None) -> None:
-        result, exchange = self.result, self.exchange
+    async def send(self, has_extracts: bool, during: During | None = None) -> None:
+        result, exchange, context = self.result, self.exchange, self.context
         if during and not self.protocol.streams:
-            raise Fault(f"`during` needs a stream (sse, ws or tcp), and this request is {self.protocol.kind}")
-        if self.context.dry:
+            streams = ", ".join(kind for kind, protocol in context.toolkit.protocols.items() if protocol.streams)
+            raise Fault(f"`during` needs a stream ({streams}), and this request is {self.protocol.kind}")
+        if context.dry:
             result.ok = True
-            self.outcome.items += await during() if during else []
+            if during:
+                await self._run_during(during)
             return
         result.response = exchange.response
-        error = await (self._beside(exchange, during) if during else perform(self.protocol, exchange))
+        if during:
+            error = await self._perform_beside(during)
+        else:
+            # Cut short, such a request could leave something on the server that cleanup misses.
+            error = await self._perform(has_extracts or exchange.request.get("method", "GET") not in _SAFE_METHODS)
         result.ok = not (error or exchange.refusal or self.outcome.items)
         result.elapsed_ms = exchange.finished_ms
         if error:
             result.error = Error(error.type, error.message)
 
-    async def _beside(self, exchange: Exchange, during: During) -> Any:
-        """Send, and run `during` once the stream is open. If it fails, nothing is coming, so reading stops."""
-        reading = asyncio.create_task(perform(self.protocol, exchange))
+    async def _perform(self, may_create: bool) -> BrokeOff | None:
+        context, exchange = self.context, self.exchange
+        with context.stage.brake.wait(context.in_cleanup, may_create):
+            if not self.protocol.streams:
+                return await perform(self.protocol, exchange)
+            where, timeout = self.outcome.step.where, exchange.request["timeout"]
+            with Activity("stream", where, 0, timeout, exchange.response).listed_in(context.session.activities):
+                return await perform(self.protocol, exchange)
+
+    async def _run_during(self, during: During) -> None:
+        """Run the steps of `during`, which also see the protocol's own variables, such as `webhook_url`."""
+        context, own = self.context, self.context.scope.own
+        offered = self.exchange.during_variables
+        shadowed, collected = {name: own[name] for name in offered if name in own}, context.collected
+        own.update(offered)
+        context.collected = {}
+        try:
+            self.outcome.items += await during(context)
+        finally:
+            context.collected = collected
+            for name in offered:
+                del own[name]
+            own.update(shadowed)
+
+    async def _perform_beside(self, during: During) -> BrokeOff | None:
+        """Send, and run `during` once the stream is open. If that fails, nothing is coming, so reading stops."""
+        reading = asyncio.create_task(self._perform(may_create=False))
         started: list[asyncio.Task[None]] = []
 
         async def run() -> None:
-            self.outcome.items += await during()
+            await self._run_during(during)
             if self.outcome.items:
                 reading.cancel()
 
@@ -71,7 +113,7 @@ class Request:
             started.append(asyncio.create_task(run()))
             return started[0]
 
-        exchange.start_during = start
+        self.exchange.start_during = start
         try:
             await asyncio.wait([reading])
             cut_short = not all(task.done() for task in started)
@@ -80,7 +122,9 @@ class Request:
             for task in (reading, *started):
                 task.cancel()
             await asyncio.gather(reading, *started, return_exceptions=True)
-        error = None if reading.cancelled() else reading.result()
+        if reading.cancelled() or (self.outcome.items and isinstance(reading.exception(), Stopped)):
+            return None
+        error = reading.result()
         if not started:
             self.unheard = "the stream never opened, so `during` did not run"
         elif cut_short and error and error.type == "timeout":

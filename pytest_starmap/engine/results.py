@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..protocols.base import ErrorType
+from ..protocols.base import Protocol
 from ..values.data import MISSING
 
 
 class Error(NamedTuple):
     """Why an exchange broke off."""
 
-    type: ErrorType
+    type: str
     message: str
 
 
@@ -65,6 +65,7 @@ class ValueResult(Result):
 class RequestResult(Result):
     """One exchange. Its request and response hold the fields that its protocol's table names."""
 
+    protocol: Protocol
     request: dict[str, Any]
     response: dict[str, Any] | None = None  # None if nothing was sent
     error: Error | None = None

@@ -8,27 +8,32 @@ from typing import Any
 from ..errors import Fault
 from ..model import Step
 from . import verdict
-from .batch import items_failed, split
 from .context import Context
+from .items import items_failed, split
 from .outcome import Outcome
+from .results import Result
 
 
 def recheck(step: Step, last: Outcome | None, context: Context) -> Outcome:
     outcome, scope, dry = Outcome(step, context.role), context.scope, context.dry
     if last is None or last.result is None:
-        return outcome.fail(
-            Fault("no request ran, so there is nothing to check", "an empty `# rule:` turns a global rule off")
-        )
+        if any(user.path.keys[:1] != ("vars",) for user in step.path_users()):
+            fix = "read a variable as vars.NAME" if step.action else "an empty `# rule:` turns a global rule off"
+            return outcome.fail(Fault("no request ran, so there is nothing to check", fix))
+        last = Outcome(step, context.role, Result(kind="use", ok=True))
     result = outcome.result = copy.copy(last.result)
+    assert result is not None
     try:
-        verdict.verify_paths(step.path_users(), context.toolkit.protocols[result.kind], last.step.is_batch)
+        if protocol := context.toolkit.protocols.get(result.kind):
+            verdict.verify_paths(step.path_users(), protocol, last.step.is_batch)
     except Fault as fault:
         return outcome.fail(fault)
-    extracts, each_extracts = split(step.extracts) if last.step.is_batch else (step.extracts, ())
-    checks, each_checks = split(step.checks) if last.step.is_batch else (step.checks, ())
+    extracts, each_extracts = split(step.extracts, ("vars",)) if last.step.is_batch else (step.extracts, ())
+    checks, each_checks = split(step.checks, ("vars",)) if last.step.is_batch else (step.checks, ())
     lists: dict[str, list[Any]] = {}
     for item in last.items if each_extracts or each_checks else ():
-        outcome.items.append(again := Outcome(item.step, context.role, copy.copy(item.result), item.name))
+        again = Outcome(item.step, context.role, copy.copy(item.result) or Result(kind=result.kind), item.name)
+        outcome.items.append(again)
         inner = scope.child({})
         for alias, value in verdict.extract(again, each_extracts, inner, dry).items():
             lists.setdefault(alias, []).append(value)

@@ -5,242 +5,234 @@ from __future__ import annotations
 import asyncio
 import functools
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 from ..checks.paths import Check, Checked, evaluate, expected_of
 from ..errors import Fault, Faults
 from ..model import Script, Step
-from ..plan.library import faults_of
 from ..plan.usage import when_comes_last
 from ..request.prepare import StepEnv
-from ..syntax.parsing import Parsing
-from ..syntax.scripts import script_from_data
-from ..templates.scope import Scope
-from ..templates.template import render
 from ..values import coerce
 from ..values.data import MISSING
 from . import settings, verdict
 from .actions import local_action
+from .activity import Activity
 from .batch import Batch
 from .context import Context
-from .outcome import Note, Outcome, Problem
-from .requests import Request
+from .outcome import Outcome, Problem, unrunnable
+from .prose import resolved
+from .requests import Sending
 from .results import BatchResult
 from .rules import recheck
+from .use import use_task
 
-
-async def resolved(script: Script, context: Context) -> Script:
-    """The script itself or, if it is only prose, the steps that a hook gives for it."""
-    journal = context.run.journal
-    journal.notes += [Note("prose", where, "a narrative request beside another action") for where in script.sentences]
-    if script.sentences and context.run.strict:
-        raise Fault("this sentence is not executed, because the text has another action", where=script.sentences[0])
-    if script.prose and context.host.prose:
-        if (given := await context.outside(context.host.prose, script.role, script.prose)) is not None:
-            script = script_from_data(script.role, given, script.where, Parsing(context.toolkit.vocabulary))
-            context.library.usage(script)
-    if script.role == "body" and not any(step.action for step in script.steps):
-        if script.prose:
-            journal.notes.append(Note("prose", script.where, "the body is only prose"))
-        fix = "add a step, such as `request: {url: /health}`; prose runs only through the hook pytest_starmap_prose"
-        raise Fault("nothing to run: the task has no action", fix)
-    if script.prose:
-        if context.run.strict:
-            raise Fault(
-                f"`{script.role}` is only prose, so it is not executed", "give it a step, or drop --starmap-strict"
-            )
-        journal.notes.append(Note("prose", script.where, f"`{script.role}` is only prose"))
-    return script
-
-
-def unrunnable(script: Script, error: Fault | Faults) -> Outcome:
-    return Outcome(
-        Step(script.where), script.role, problems=[Problem.of(fault, script.where) for fault in faults_of(error)]
-    )
+T = TypeVar("T")
 
 
 async def run_script(script: Script | None, context: Context) -> list[Outcome]:
-    """Run to the first step that fails, and give its outcome."""
+    """Run a body, hook or rule, and return the outcomes that failed."""
     if script is None:
         return []
     try:
         script = context.script = await resolved(script, context)
+        if script.checks:
+            rule = Step(script.where, checks=script.checks)
+            outcome = await context.compute(context.runs_python(rule), recheck, rule, context.last, context)
+            if context.record(outcome).problems:
+                return [outcome]
     except (Fault, Faults) as error:
-        return [unrunnable(script, error)]
-    if script.checks:
-        outcome = _record(recheck(Step(script.where, checks=script.checks), context.last, context), context)
-        if outcome.problems:
-            return [outcome]
+        return [unrunnable(script.role, script.where, error)]
     return await run_steps(script.steps, context)
 
 
 async def run_steps(steps: Iterable[Step], context: Context) -> list[Outcome]:
-    """Give the outcomes that failed. Only cleanup goes on after the first."""
+    """Return the outcomes that failed. Only cleanup goes on after the first."""
     failed = []
     for step in steps:
-        if not context.lacks_an_id(step) and (outcome := await run_step(step, context)).problems:
+        if not context.lacks_an_id(step) and (outcome := await StepRun(step, context).run()).problems:
             failed.append(outcome)
-            if context.meant is None:
+            if not context.in_cleanup:
                 break
-        if context.meant is not None:
+        if context.in_cleanup:
+            # What a cleanup step did not find must not be taken from an outer layer by the next.
             for alias in context.library.step_usage(step).aliases:
-                context.scope.layers[0].setdefault(alias, MISSING)
+                context.scope.own.setdefault(alias, MISSING)
     return failed
 
 
-async def run_step(step: Step, context: Context) -> Outcome:
-    context.run.journal.running = step.where
-    try:
-        step_env = StepEnv(step, context.scope)
-        if early := when_comes_last(step):
-            _assign(step, step_env.scope, context)
-        if not settings.value_of("when", step.when, True, step_env.scope):
-            context.run.journal.notes.append(Note("when", step.where, "skipped, because `when` is false"))
-            return _record(Outcome(step, context.role, skipped="`when` is false"), context)
-        if not early:
-            _assign(step, step_env.scope, context)
-        if not step.action:
-            return Outcome(step, context.role)
-        context.acted += step.action != "use"
-        outcome = await (_repeated if step.repeat_while else _polled)(step, step_env, context)
-    except Fault as fault:
-        outcome = _record(Outcome(step, context.role).fail(fault), context)
-    if outcome.problems and not outcome.variables:
-        names = sorted(name for name in context.library.step_usage(step).used if name.isidentifier())
-        outcome.variables = {name: value for name in names if (value := context.scope.get(name)) is not MISSING}
-    return outcome
+class StepRun:
+    """One step, with all its runs under `while` and all its tries under `poll`."""
 
+    def __init__(self, step: Step, context: Context) -> None:
+        self.step = step
+        self.context = context
+        self.env = StepEnv(step, context.scope)
+        self.runs_python = context.runs_python(step)
+        self.tries = 0
 
-def _assign(step: Step, scope: Scope, context: Context) -> None:
-    if step.variables:
-        verdict.assign(step.variables, scope)
-        context.bound.update(variable.name for variable in step.variables)
+    async def run(self) -> Outcome:
+        step, context = self.step, self.context
+        context.stage.where = step.where
+        try:
+            context.stage.brake.check(context.in_cleanup)
+            if (step.when or step.variables) and not await self._compute(self._begin):
+                context.note("when", step.where, "skipped, because `when` is false")
+                return context.record(Outcome(step, context.role, skipped="`when` is false"))
+            if not step.action:
+                return Outcome(step, context.role)
+            if not step.use:
+                context.actions += 1
+            outcome = await (self._repeated(step.repeat_while) if step.repeat_while else self._polled())
+        except Fault as fault:
+            outcome = context.record(Outcome(step, context.role).fail(fault))
+        except (asyncio.CancelledError, GeneratorExit):
+            raise
+        except BaseException as error:
+            outcome = context.record(Outcome(step, context.role).fail(context.session.stopped_by(error, context.stage)))
+        if outcome.problems and not outcome.variables:
+            names = sorted(name for name in context.library.step_usage(step).used if name.isidentifier())
+            outcome.variables = {name: value for name in names if (value := context.scope.get(name)) is not MISSING}
+        return outcome
 
+    async def _compute(self, function: Callable[..., T], *args: Any) -> T:
+        return await self.context.compute(self.runs_python, function, *args)
 
-def _record(outcome: Outcome, context: Context) -> Outcome:
-    outcome.attempt = context.scope.get("attempt")
-    context.run.journal.record(outcome)
-    return outcome
+    def _begin(self) -> bool:
+        """Set the step's variables, and return whether `when` lets it run."""
+        if variables_first := when_comes_last(self.step):
+            self._assign()
+        if not settings.value_of("when", self.step.when, True, self.env.scope):
+            return False
+        if not variables_first:
+            self._assign()
+        return True
 
+    def _assign(self) -> None:
+        verdict.assign(self.step.variables, self.env.scope)
+        self.context.bound.update(variable.name for variable in self.step.variables)
 
-def _condition(check: Check, outcome: Outcome, scope: Scope) -> Checked:
-    """Evaluate `while` or `abort`."""
-    assert outcome.result is not None
-    if isinstance(outcome.result, BatchResult) and check.path.keys[:1] in (("request",), ("response",), ("error",)):
-        fix = f"start the path at `summary` or `items`, as in items.last.{check.path.text}"
-        raise Fault("`while` and `abort` read a batch as a whole, not each item", fix, check.where)
-    return evaluate(check, outcome.result.mapping(), scope)
+    def _condition(self, check: Check, outcome: Outcome) -> Checked:
+        """Evaluate `while` or `abort`."""
+        assert outcome.result is not None
+        if isinstance(outcome.result, BatchResult) and check.path.keys[:1] in (("request",), ("response",), ("error",)):
+            fix = f"start the path at `summary` or `items`, as in items.last.{check.path.text}"
+            raise Fault("`while` and `abort` read a batch as a whole, not each item", fix, check.where)
+        return evaluate(check, outcome.result.mapping(), self.env.scope)
 
-
-async def _repeated(step: Step, step_env: StepEnv, context: Context) -> Outcome:
-    assert step.repeat_while is not None
-    most, check = settings.value_of("max", step.max, 100, step_env.scope), step.repeat_while
-    for number in range(most):
-        outcome = await _polled(step, StepEnv(step, context.scope) if number else step_env, context)
-        if outcome.problems or context.dry or outcome.result is None:
-            return outcome
-        if not (checked := _condition(check, outcome, step_env.scope)).passed:
-            # A path that was never there, or a value of the wrong type, would end the loop after one page unnoticed.
-            never = checked.could_never_hold or (checked.miss and check.op.accepts)
-            if checked.reason or (checked.miss and checked.miss.is_unreadable) or (never and number == 0):
-                fix = "`while` could not be evaluated; for a field that may be absent, use `exists` or `not_empty`"
-                outcome.problems.append(Problem("check", check.where, fix=fix, checked=checked))
-            return outcome
-    outcome.problems.append(
-        Problem("check", check.where, f"`while` still holds after {most} runs", "raise `max` if more are right")
-    )
-    return outcome
-
-
-async def _polled(step: Step, step_env: StepEnv, context: Context) -> Outcome:
-    if step.poll is None:
-        return await _once(step, step_env, context)
-    scope = step_env.scope
-    timeout = settings.value_of("timeout", step.poll.timeout, 0, scope, coerce.seconds)
-    interval = settings.value_of("interval", step.poll.interval, 0, scope, coerce.seconds)
-    deadline, tries = time.monotonic() + timeout, 0
-    while True:
-        outcome, tries = await _once(step, StepEnv(step, context.scope) if tries else step_env, context), tries + 1
-        if outcome.is_faulty or context.dry:
-            return outcome
-        for check in step.poll.abort:
-            if (checked := _condition(check, outcome, scope)).passed or checked.could_never_hold:
-                cause = "`poll` was aborted, because this holds" if checked.passed else "`abort` could never hold"
-                outcome.problems.insert(0, Problem("check", check.where, cause, checked=checked))
+    async def _repeated(self, check: Check) -> Outcome:
+        context = self.context
+        most = await self._compute(settings.value_of, "max", self.step.max, 100, self.env.scope)
+        outer, collected = context.collected, {each.alias: list[Any]() for each in self.step.extracts if each.joins}
+        for number in range(most):
+            context.collected = collected
+            try:
+                outcome = await self._polled()
+            finally:
+                context.collected = outer
+            if outcome.problems or context.dry or outcome.result is None:
                 return outcome
-        if not outcome.problems:
-            return outcome
-        if (left := deadline - time.monotonic()) <= 0:
-            cause = f"`poll` gave up after {tries} tries in {timeout:g} s; the last is shown"
-            outcome.problems.append(Problem("check", step.poll.timeout.where, cause))
-            return outcome
-        await asyncio.sleep(min(interval, left))
+            collected = {alias: outcome.result.extract.get(alias, values) for alias, values in collected.items()}
+            if not (checked := await self._compute(self._condition, check, outcome)).passed:
+                # A path that was never there, or a value of the wrong type, would end paging early, unnoticed.
+                never = checked.could_never_hold or (checked.miss and check.op.accepts)
+                if checked.reason or (checked.miss and checked.miss.is_unreadable) or (never and number == 0):
+                    fix = "`while` could not be evaluated; for a field that may be absent, use `exists` or `not_empty`"
+                    outcome.problems.append(Problem("check", check.where, fix=fix, checked=checked))
+                return outcome
+        cause = f"`while` still holds after {most} runs"
+        outcome.problems.append(Problem("check", check.where, cause, "raise `max` if more are right"))
+        return outcome
 
+    async def _polled(self) -> Outcome:
+        poll, context = self.step.poll, self.context
+        if poll is None:
+            return await self._once()
+        timeout = await self._compute(settings.value_of, "timeout", poll.timeout, 0, self.env.scope, coerce.seconds)
+        interval = await self._compute(settings.value_of, "interval", poll.interval, 0, self.env.scope, coerce.seconds)
+        deadline = time.monotonic() + timeout
+        with Activity("poll", self.step.where, timeout=timeout).listed_in(context.session.activities) as activity:
+            while True:
+                outcome = await self._once()
+                activity.done = activity.failed = activity.done + 1
+                if outcome.is_faulty or context.dry or context.stage.brake.holds(context.in_cleanup):
+                    return outcome
+                for check in poll.abort if outcome.result else ():
+                    if (checked := await self._compute(self._condition, check, outcome)).passed:
+                        cause = "`poll` was aborted, because this holds"
+                    elif checked.could_never_hold:
+                        cause = "`abort` could never hold"
+                    else:
+                        continue
+                    outcome.problems.insert(0, Problem("check", check.where, cause, checked=checked))
+                    return outcome
+                if not outcome.problems:
+                    return outcome
+                if (left := deadline - time.monotonic()) <= 0:
+                    cause = f"`poll` gave up after {activity.done} tries in {timeout:g} s; the last is shown"
+                    outcome.problems.append(Problem("check", poll.timeout.where, cause))
+                    return outcome
+                with context.stage.brake.wait(context.in_cleanup):
+                    await asyncio.sleep(min(interval, left))
 
-async def _once(step: Step, step_env: StepEnv, context: Context) -> Outcome:
-    outcome, scope = Outcome(step, context.role), step_env.scope
-    try:
-        if not (step.foreach and settings.names_each_item(step.name)):
-            outcome.name = settings.label(step.name, scope)
-        if step.use:
-            return await _use(step, context)
-        _record(outcome, context)
+    async def _once(self) -> Outcome:
+        step, context = self.step, self.context
+        if self.tries:
+            self.env = StepEnv(step, context.scope)  # so that a nonce in `env` is new for each try
+        self.tries += 1
+        outcome, clock = Outcome(step, context.role, started=time.time()), time.perf_counter()
+        try:
+            if step.name is not None and not (step.foreach and settings.names_each_item(step.name)):
+                outcome.name = await self._compute(settings.label, step.name, self.env.scope)
+            if step.use and not step.is_batch:
+                return await self._use()
+            context.record(outcome)
+            await self._act(outcome)
+            outcome.seconds = time.perf_counter() - clock
+            if context.dry:
+                for check in step.all_checks()[len(step.checks) :]:
+                    expected_of(check, self.env.scope)
+            elif (hook := context.workspace.hooks.after_step) and outcome.result:
+                await context.compute(True, hook, context.test, outcome.result.mapping())
+        except Fault as fault:
+            outcome.seconds = time.perf_counter() - clock
+            outcome.fail(fault)
+        return outcome
+
+    async def _use(self) -> Outcome:
+        outcome, found = await use_task(self.step, self.context, self.runs_python, run_script)
+        self.context.export_from(outcome, found)
+        return outcome
+
+    async def _act(self, outcome: Outcome) -> None:
+        step, context = self.step, self.context
         if step.is_batch:
-            await Batch(outcome, step_env, context).run()
-        elif step.request:
-            await _request(outcome, step_env, context)
-        else:
-            refusal = await local_action(outcome, scope, context)
-            if not outcome.problems:
-                _extract(outcome, scope, context)
-                verdict.check(outcome, step.checks, scope, context.dry)
-                verdict.demand_ok(outcome, scope, refusal)
-        if step.action in ("request", "items"):
+            await Batch(outcome, self.env, context, self.runs_python, run_script).run()
             context.last = outcome
-        if context.dry:
-            for check in step.all_checks()[len(step.checks) :]:
-                expected_of(check, scope)
-        elif context.host.after_step and outcome.result:
-            await context.outside(context.host.after_step, outcome.result.mapping())
-    except Fault as fault:
-        outcome.fail(fault)
-    return outcome
+        elif step.request:
+            sending = Sending(outcome, self.env.scope, context, self.runs_python)
+            await sending.prepare(self.env, step.path_users())
+            during = functools.partial(run_steps, step.during) if step.during else None
+            await sending.send(bool(step.extracts), during)
+            await self._compute(self._judge_request, outcome, sending)
+            context.last = outcome
+        else:
+            refusal = await local_action(outcome, self.env.scope, context, self.runs_python)
+            if not outcome.problems:
+                await self._compute(self._judge_value, outcome, refusal)
 
+    def _extract(self, outcome: Outcome) -> None:
+        step, context = self.step, self.context
+        if step.extracts:
+            context.export_from(outcome, verdict.extract(outcome, step.extracts, self.env.scope, context.dry))
+        if not outcome.problems:
+            verdict.assign(step.later_variables, self.env.scope)
 
-def _extract(outcome: Outcome, scope: Scope, context: Context) -> None:
-    context.export(verdict.extract(outcome, outcome.step.extracts, scope, context.dry))
-    if not outcome.problems:
-        verdict.assign(outcome.step.later_variables, scope)
+    def _judge_request(self, outcome: Outcome, sending: Sending) -> None:
+        self._extract(outcome)
+        sending.conclude(self.step.checks)
 
-
-async def _request(outcome: Outcome, step_env: StepEnv, context: Context) -> None:
-    step, request = outcome.step, Request(outcome, step_env.scope, context)
-    await request.prepare(step_env, step.path_users())
-    await request.send(functools.partial(run_steps, step.during, context) if step.during else None)
-    _extract(outcome, step_env.scope, context)
-    request.conclude(step.checks)
-
-
-async def _use(step: Step, context: Context) -> Outcome:
-    """Run another task's body. Its own variables end with it; what it extracts stays."""
-    _, task = context.library.find(step.use, step.where)
-    inner = context.within({})
-    inner.extracted, inner.bound, inner.last, inner.acted = {}, set(), None, 0
-    if context.meant is not None:
-        inner.meant = context.meant | context.library.usage(task.body).bound
-    for name, value in render(step.arguments or {}, context.scope).items():
-        inner.scope.bind(name, value)
-    try:
-        failed = await run_script(task.body, inner)
-    finally:
-        context.export(inner.extracted)
-        context.last, context.acted = inner.last or context.last, context.acted + inner.acted
-    for outcome in failed:
-        outcome.role = f"{context.role}, used at {step.where}"
-    if failed:
-        # In cleanup there may be several.
-        failed[0].problems += [problem for outcome in failed[1:] for problem in outcome.problems]
-        return failed[0]
-    if not step.path_users():
-        return Outcome(step, context.role)
-    return _record(recheck(step, inner.last, context), context)
+    def _judge_value(self, outcome: Outcome, refusal: str) -> None:
+        self._extract(outcome)
+        verdict.check(outcome, self.step.checks, self.env.scope, self.context.dry)
+        verdict.demand_ok(outcome, self.env.scope, refusal)

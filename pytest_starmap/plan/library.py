@@ -8,16 +8,24 @@ from pathlib import Path
 from typing import Any
 
 from .. import limits
-from ..errors import Fault, Faults, Source, Where, suggest
+from ..errors import Fault, Source, Where, suggest
 from ..model import Document, Script, Step, Task
 from ..request import kinds
 from ..request.defaults import inherited, section_defaults
 from ..request.toolkit import Toolkit
 from ..syntax.parser import parse
 from ..templates.template import names_in
-from .usage import Usage, add_step
+from .usage import Lookups, Usage, add_step
 
 Documents = dict[tuple[Path, Toolkit], Document]
+
+
+def own_scripts(task: Task) -> tuple[Script | None, Script | None, Script | None]:
+    """Return the prefix, suffix and rule that `use` runs: those that the task states itself, not the `global_` ones."""
+    prefix, suffix, rule = (
+        None if script is None or script.is_global else script for script in (task.prefix, task.suffix, task.rule)
+    )
+    return prefix, suffix, rule
 
 
 class Library:
@@ -30,8 +38,10 @@ class Library:
         self._parsed = parsed
         self._own = own
         self._found: dict[tuple[Source, str], tuple[Document, Task]] = {}
-        self._used: dict[Script, Usage] = {}
+        self._used: dict[Task, Usage] = {}
         self._chain: list[Task] = []
+        offered = {name for protocol in toolkit.protocols.values() for name in protocol.during_variables}
+        self._lookups = Lookups(self._used_task, self._default_names, offered)
 
     def find(self, reference: str, where: Where) -> tuple[Document, Task]:
         key = where.source, reference
@@ -62,9 +72,10 @@ class Library:
         usage = Usage()
         for script in filter(None, scripts):
             for step in script.steps:
-                add_step(usage, step, self._used_body, self._default_names)
+                add_step(usage, step, self._lookups)
             for check in script.checks:
                 usage.use(check.uses)
+                usage.ops.add(check.op.name)
         if self._env_has_variables:
             usage.use(self._through_env(usage.used))
         return usage
@@ -72,19 +83,20 @@ class Library:
     def step_usage(self, step: Step) -> Usage:
         return self.usage(Script("", step.where, (step,)))
 
-    def _used_body(self, step: Step) -> Usage:
+    def _used_task(self, step: Step) -> Usage:
         _, task = self.find(step.use, step.where)
         if task in self._chain or len(self._chain) >= limits.NESTING:
             names = " -> ".join(link.name for link in [*self._chain[-10:], task])
             what = "goes in a cycle" if task in self._chain else f"is nested deeper than the limit of {limits.NESTING}"
             raise Fault(f"`use` {what}: {names}", "remove one of these `use` steps", step.where)
-        if task.body not in self._used:
+        if task not in self._used:
             self._chain.append(task)
             try:
-                self._used[task.body] = self.usage(task.body)
+                prefix, suffix, rule = own_scripts(task)
+                self._used[task] = self.usage(prefix, task.body, rule, suffix)
             finally:
                 self._chain.pop()
-        usage = self._used[task.body]
+        usage = self._used[task]
         if not task.body.prose and "template_vars" not in usage.used:
             for name in step.arguments or ():
                 if isinstance(name, str) and name not in usage.free:
@@ -124,7 +136,3 @@ def _unread(name: str, task: Task, usage: Usage, where: Where) -> Fault:
         return Fault(f"`with` gives `{name}`, but `{task.name}` sets it before reading it", fix, where)
     fix = suggest(name, sorted(filter(str.isidentifier, usage.free)), "remove it; the task reads")
     return Fault(f"`with` gives `{name}`, but `{task.name}` never reads it", fix, where)
-
-
-def faults_of(error: Fault | Faults) -> list[Fault]:
-    return error.faults if isinstance(error, Faults) else [error]

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .. import limits
-from ..errors import Fault, Faults, Where, suggest
+from ..errors import Fault, Faults, Where, faults_of, suggest
 from ..model import Document, Script, Step, Task
 from ..templates.template import names_in
-from .library import Library, faults_of
+from .library import Library
 
 _CHANGING = frozenset({"now_ms()", "uuid4()", "nonce()"})
 
@@ -27,6 +27,8 @@ class Planned:
 class Plan:
     tasks: tuple[Planned, ...]
     warnings: tuple[Fault, ...]
+    task_aliases: set[str]  # what the tasks and the item hooks extract
+    hook_aliases: set[str]  # what the hooks of the file and its rounds extract
 
 
 def plan(document: Document, library: Library, rounds: int) -> Plan:
@@ -66,15 +68,14 @@ def plan(document: Document, library: Library, rounds: int) -> Plan:
         warnings += _batch_warnings(scripts, usage.used)
     try:
         outer = [script for role, script in hooks.items() if not role.startswith("item")]
-        library.usage(*outer)
+        hook_aliases = library.usage(*outer).aliases
         warnings += _batch_warnings(tuple(outer), None)
     except (Fault, Faults) as error:
         faults += faults_of(error)
     if faults:
         raise Faults(faults)
-    return Plan(
-        tuple(planned.values()), tuple({(warning.where, warning.cause): warning for warning in warnings}.values())
-    )
+    distinct = {(warning.where, warning.cause): warning for warning in warnings}
+    return Plan(tuple(planned.values()), tuple(distinct.values()), set(providers), hook_aliases)
 
 
 def _unknown_need(name: str, where: Where, document: Document, earlier: dict[str, Planned]) -> Fault:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..model import Setting, Step, Variable
 from ..templates.template import names_in
@@ -17,6 +18,7 @@ class Usage:
     sure: set[str] = field(default_factory=set)  # the part of `bound` that no `when` can skip
     aliases: set[str] = field(default_factory=set)  # the part of `bound` that later tasks can see
     fixtures: set[str] = field(default_factory=set)  # named by `call`
+    ops: set[str] = field(default_factory=set)  # of the checks
     sure_if: dict[str, set[str]] = field(default_factory=dict)  # the same, for steps with this `when`
 
     def use(self, names: Iterable[str]) -> None:
@@ -42,6 +44,14 @@ class Usage:
             self.sure.add(variable.name)
 
 
+class Lookups(NamedTuple):
+    """What a step uses beyond its own text."""
+
+    used_task: Callable[[Step], Usage]  # gives the usage behind a `use`
+    defaults: Callable[[Step, Step], Iterable[str]]  # gives what the inherited fields of a request, in a step, use
+    during_variables: set[str]  # what protocols offer to the steps of `during`
+
+
 def when_comes_last(step: Step) -> bool:
     """`when` guards the step's own variables, unless it needs one of them."""
     return step.when is not None and any(variable.name in names_in(step.when.value) for variable in step.variables)
@@ -49,17 +59,11 @@ def when_comes_last(step: Step) -> bool:
 
 def _settings(step: Step) -> list[Setting | None]:
     polling = [step.poll.timeout, step.poll.interval] if step.poll else []
-    return [step.sleep, step.concurrency, step.fail_fast, step.max, step.foreach, *polling]
+    return [step.sleep, step.concurrency, step.fail_fast, step.max, step.foreach, step.service, *polling]
 
 
-def add_step(
-    usage: Usage,
-    step: Step,
-    used_body: Callable[[Step], Usage],
-    defaults: Callable[[Step, Step], Iterable[str]],
-    batch: Step | None = None,
-) -> None:
-    """`used_body` gives the usage behind a `use`; `defaults`, what a request's inherited fields use."""
+def add_step(usage: Usage, step: Step, lookups: Lookups, batch: Step | None = None) -> None:
+    """Add what a step uses and sets. `batch` is the step that it is an item of."""
     if step.when and not when_comes_last(step):
         usage.use(names_in(step.when.value))
     sure = usage.sure.copy() if step.when else usage.sure
@@ -74,15 +78,23 @@ def add_step(
     each = {"item"} if step.foreach else set()
     usage.use(names_in(own) - each)
     if step.request:
-        usage.use(names_in(step.request.data).union(defaults(step, batch or step)) - each)
-    for inner in (*step.items, *step.during):
-        add_step(usage, inner, used_body, defaults, step if step.items else None)
+        usage.use(names_in(step.request.data).union(lookups.defaults(step, batch or step)) - each)
+    for item in step.items:
+        add_step(usage, item, lookups, step)
+    if step.during:
+        offered = lookups.during_variables - usage.sure
+        usage.sure |= offered
+        for inner in step.during:
+            add_step(usage, inner, lookups)
+        usage.sure -= offered
     if step.call:
         usage.fixtures.add(step.call)
     if step.use:
-        body = used_body(step)
-        free = body.free - set(step.arguments or ())
-        usage.then(Usage(free, body.used, body.aliases, body.sure & body.aliases, body.aliases, body.fixtures))
+        task = lookups.used_task(step)
+        free = task.free - set(step.arguments or ()) - each
+        usage.then(Usage(free, task.used, task.aliases, task.sure & task.aliases, task.aliases, task.fixtures))
+        # The step's own paths also see the used task's variables.
+        each = each | task.bound | set(step.arguments or ())
     if step.security and "output" in step.security.data:
         usage.export([step.security.data["output"]])
     if step.extracts:
@@ -90,6 +102,7 @@ def add_step(
         usage.export([extract.alias for extract in step.extracts])
     usage.assign(step.later_variables)
     for check in step.all_checks():
+        usage.ops.add(check.op.name)
         if check.uses:
             usage.use(check.uses - each)
     if step.when:

@@ -8,10 +8,8 @@ from .entry import (
     pytest_collect_file,
     pytest_configure,
     pytest_configure_node,
-    pytest_runtest_setup,
+    pytest_runtestloop,
     pytest_sessionstart,
-    pytest_xdist_make_scheduler,
-    pytest_xdist_node_collection_finished,
 )
 from .fixtures import starmap, starmap_env
 from .options import pytest_addoption
@@ -24,11 +22,9 @@ __all__ = [
     "pytest_configure",
     "pytest_configure_node",
     "pytest_report_teststatus",
-    "pytest_runtest_setup",
+    "pytest_runtestloop",
     "pytest_sessionstart",
     "pytest_terminal_summary",
-    "pytest_xdist_make_scheduler",
-    "pytest_xdist_node_collection_finished",
     "starmap",
     "starmap_env",
 ]

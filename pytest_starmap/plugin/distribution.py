@@ -1,15 +1,18 @@
-"""Keeps each starmap on one xdist worker."""
+"""All that we do with pytest-xdist, much of which it does not document. The tests fail if any of it changes."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pytest
-from xdist.scheduler import LoadScheduling
+from xdist.scheduler import LoadScheduling, LoadScopeScheduling
 
-from .entry import is_starmap
+from .claims import is_starmap
+from .options import jobs_of
+from .signals import Signals
 
 _KEEPS_FILES = ("load", "loadfile", "loadscope", "loadgroup", "each")
 
@@ -20,27 +23,134 @@ def _is_starmap(name: str, config: pytest.Config) -> bool:
     return not name or is_starmap(config.rootpath / name, config) or name.startswith("<")
 
 
+def _file_of(nodeid: str) -> str:
+    return nodeid.partition("::")[0]
+
+
+def _files_to_queue(config: pytest.Config, files: int, workers: int) -> int:
+    """Return how many files a worker should hold: enough to overlap, but no more than its share."""
+    return min(jobs_of(config) + 1, -(-files // workers)) if jobs_of(config) > 1 else 0
+
+
 class _WholeFiles(LoadScheduling):  # type: ignore[misc]
-    """xdist's default, except that a chunk never ends inside a starmap. `_send_tests` is not documented."""
+    """xdist's default scheduler, except that a chunk never ends inside a starmap, and holds enough to overlap."""
+
+    @functools.cached_property
+    def _files(self) -> list[str]:
+        return [_file_of(nodeid) for nodeid in self.collection]
+
+    @functools.cached_property
+    def _wanted(self) -> int:
+        return _files_to_queue(self.config, len(set(self._files)), len(self.nodes))
 
     def _send_tests(self, node: Any, num: int) -> None:
-        def file_at(position: int) -> str:
-            return str(self.collection[self.pending[position]].partition("::")[0])
-
-        if 0 < num < len(self.pending) and _is_starmap(last := file_at(num - 1), self.config):
-            while num < len(self.pending) and file_at(num) == last:
-                num += 1
+        files, pending = self._files, self.pending
+        held = {files[index] for index in (*self.node2pending[node], *pending[:num])} if self._wanted else set()
+        while num < len(pending) and _is_starmap(name := files[pending[num]], self.config):
+            if not (num and name == files[pending[num - 1]]) and len(held) >= self._wanted:
+                break
+            held.add(name)
+            num += 1
         super()._send_tests(node, num)
 
+    def check_schedule(self, node: Any, duration: float = 0) -> None:
+        if self.pending and self._wanted and not node.shutting_down:
+            self._send_tests(node, 0)
+        super().check_schedule(node, duration)
 
-def keeping_files_whole(scheduler: Any, config: pytest.Config, log: Any) -> Any:
-    return _WholeFiles(config, log) if type(scheduler) is LoadScheduling else scheduler
+
+def _with_files_to_overlap(scheduler: Any, config: pytest.Config) -> Any:
+    """Make a scheduler that sends one file at a time send enough to overlap."""
+    reschedule = scheduler._reschedule
+
+    @functools.cache
+    def wanted() -> int:
+        return _files_to_queue(config, len(set(map(_file_of, scheduler.collection))), len(scheduler.nodes))
+
+    def top_up(node: Any) -> None:
+        while scheduler.workqueue and node in scheduler.registered_collections and not node.shutting_down:
+            if sum(not all(unit.values()) for unit in scheduler.assigned_work[node].values()) >= wanted():
+                break
+            scheduler._assign_work_unit(node)
+        reschedule(node)
+
+    scheduler._reschedule = top_up
+    return scheduler
 
 
-def refuse_splitting(config: pytest.Config, ids: Sequence[str]) -> None:
-    mode = config.getoption("dist")
-    if mode not in _KEEPS_FILES and any(_is_starmap(nodeid.partition("::")[0], config) for nodeid in ids):
-        raise pytest.UsageError(
-            f"--dist {mode} would split a starmap between workers, but its tasks must run together and in order; "
-            f"use one of: {', '.join(_KEEPS_FILES)}"
-        )
+class Controller:
+    """A plugin for the process that the user started, which runs no test itself."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.signals = Signals(self._on_signal)
+        self.channels: list[Any] = []  # one to each worker
+        config.add_cleanup(self.signals.release)
+
+    def pytest_configure_node(self, node: Any) -> None:
+        self.channels.append(node.gateway.newchannel())
+        node.workerinput["starmap_stop"] = self.channels[-1]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> Any:
+        scheduler = yield
+        if type(scheduler) is LoadScheduling:
+            return _WholeFiles(config, log)
+        overlaps = isinstance(scheduler, LoadScopeScheduling) and jobs_of(config) > 1
+        return _with_files_to_overlap(scheduler, config) if overlaps else scheduler
+
+    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
+        has_starmaps = any(_is_starmap(name, self.config) for name in set(map(_file_of, ids)))
+        if has_starmaps and (mode := self.config.getoption("dist")) not in _KEEPS_FILES:
+            raise pytest.UsageError(
+                f"--dist {mode} would split a starmap between workers, but its tasks must run together and in order; "
+                f"use one of: {', '.join(_KEEPS_FILES)}"
+            )
+        if has_starmaps or self.config.getini("starmap_setup"):
+            self.signals.take()
+
+    def _on_signal(self, reason: str, count: int) -> None:
+        """Stop the workers, and go on taking their reports while they clean up."""
+        if count > 1:
+            raise KeyboardInterrupt(reason)
+        distributor: Any = self.config.pluginmanager.getplugin("dsession")
+        distributor.shouldstop = distributor.shouldstop or reason
+        # By way of its queue, since this thread may be in the middle of writing to a worker.
+        distributor.worker_starmap_stop = lambda: self._stop_workers(reason)
+        _put_from_handler(distributor.queue, ("starmap_stop", {}))
+
+    def _stop_workers(self, reason: str) -> None:
+        for channel in self.channels:
+            with contextlib.suppress(OSError):  # that worker has gone
+                channel.send(reason)
+
+
+def _put_from_handler(queue: Any, event: object) -> None:
+    """Put from another thread, since a signal handler may run while its own thread holds the queue's lock."""
+    import threading
+
+    threading.Thread(target=queue.put, args=(event,), daemon=True).start()
+
+
+def listen_for_stop(config: pytest.Config, on_stop: Callable[[str], None]) -> None:
+    """In a worker: have `on_stop` called, on another thread, when the controller gets a signal."""
+    workerinput: dict[str, Any] = config.workerinput  # type: ignore[attr-defined]
+    if channel := workerinput.get("starmap_stop"):
+        channel.setcallback(on_stop)
+
+
+def _interactor(config: pytest.Config) -> Any:
+    return next(plugin for plugin in config.pluginmanager.get_plugins() if type(plugin).__name__ == "WorkerInteractor")
+
+
+def queued_items(session: pytest.Session) -> list[pytest.Item]:
+    """In a worker: return the tests that it will run after the present one."""
+    interactor = _interactor(session.config)
+    with interactor.torun.lock() as queue:
+        indices = [interactor.nextitem_index, *queue]
+    return [session.items[index] for index in indices if isinstance(index, int)]
+
+
+def speak_for(item: pytest.Item) -> None:
+    """In a worker: allow reports on this test, out of its turn."""
+    _interactor(item.config).item_index = item.session.items.index(item)

@@ -2,42 +2,21 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Generator, Sequence
-from pathlib import Path, PurePath
+from collections.abc import Generator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from . import hookspecs
-from .options import refuse_lost_ini
+from .claims import NAMED_FILES, is_starmap
+from .lazy import RUNTIME, runtime_of
+from .options import jobs_of, refuse_lost_ini
 
 if TYPE_CHECKING:
-    from .runtime import Runtime
     from .sources import Sources
 
-ITEM = pytest.StashKey[pytest.Item]()
-SOURCES: pytest.StashKey[Sources] = pytest.StashKey()
-_RUNTIME: pytest.StashKey[Runtime] = pytest.StashKey()
-
-
-def runtime_of(config: pytest.Config) -> Runtime:
-    if _RUNTIME not in config.stash:
-        from ..memory import RareCollections
-        from .loading import skip_assert_rewriting
-
-        skip_assert_rewriting(config)
-        with RareCollections():
-            from .runtime import Runtime
-
-        config.stash[_RUNTIME] = Runtime(config)
-    return config.stash[_RUNTIME]
-
-
-def is_starmap(path: PurePath, config: pytest.Config) -> bool:
-    if SOURCES in config.stash and path in config.stash[SOURCES].paths:
-        return True
-    return any(path.match(glob) for glob in config.getini("starmap_files"))
+_SOURCES: pytest.StashKey[Sources] = pytest.StashKey()
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -46,49 +25,53 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    # Undoes the freeze of collection. It is booked first to run last, after pytest's own closing collections.
-    config.add_cleanup(lambda: gc.unfreeze() if _RUNTIME in config.stash else None)
     refuse_lost_ini(config)
     if config.getoption("starmap_code") and not config.getoption("help"):
         from .sources import Sources
 
-        config.stash[SOURCES] = Sources(config)
+        sources = config.stash[_SOURCES] = Sources(config)
+        config.stash[NAMED_FILES] = sources.paths
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
+    config = session.config
     # A bad option is told once, not once a file.
-    if any(session.config.getoption(f"starmap_{name}") for name in ("env", "env_file", "evidence")):
-        runtime_of(session.config).check_options()
+    jobs_of(config)
+    if any(config.getoption(f"starmap_{name}") for name in ("env", "env_file", "evidence")):
+        runtime_of(config).check_options()
+    if config.pluginmanager.has_plugin("dsession"):
+        from .distribution import Controller
+
+        config.pluginmanager.register(Controller(config), "starmap-controller")
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Generator[None, list[Any], list[Any]]:
     found = yield
-    # Alone, since doctest claims any .txt or .rst file that is named on the command line.
-    return [runtime_of(parent.config).file_node(file_path, parent)] if is_starmap(file_path, parent.config) else found
+    if not is_starmap(file_path, parent.config):
+        return found
+    # Other plugins' nodes are dropped, since doctest claims any .txt or .rst file that the command line names.
+    return [runtime_of(parent.config).file_node(file_path, parent)]
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup(item: pytest.Item) -> None:
-    item.config.stash[ITEM] = item
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtestloop(session: pytest.Session) -> Generator[None, object, object]:
+    stash = session.config.stash
+    if RUNTIME in stash:
+        stash[RUNTIME].ending.begin(session)
+    try:
+        result = yield
+    except BaseException as error:
+        if RUNTIME not in stash or not stash[RUNTIME].ending.end(session, error):
+            raise
+        return True
+    if RUNTIME in stash:
+        stash[RUNTIME].ending.end(session, None)
+    return result
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
-    if SOURCES in node.config.stash:
-        node.workerinput["starmap_code"] = node.config.stash[SOURCES].for_workers()
-
-
-@pytest.hookimpl(optionalhook=True, wrapper=True)
-def pytest_xdist_make_scheduler(config: pytest.Config, log: Any) -> Generator[None, Any, Any]:
-    from .distribution import keeping_files_whole
-
-    return keeping_files_whole((yield), config, log)
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_node_collection_finished(node: Any, ids: Sequence[str]) -> None:
-    from .distribution import refuse_splitting
-
-    refuse_splitting(node.config, ids)
+    if _SOURCES in node.config.stash:
+        node.workerinput["starmap_code"] = node.config.stash[_SOURCES].for_workers()

@@ -23,7 +23,10 @@ class StarmapError(Exception):
 
 
 class Reported:
+    """An exception that carries its finished report."""
+
     blocks: list[Block]
+    told_at = ""  # the id of the test whose report has it in full
 
 
 class CheckFailed(Reported, AssertionError):

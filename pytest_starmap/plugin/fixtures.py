@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from .entry import runtime_of
+from .lazy import runtime_of
 
 if TYPE_CHECKING:
     from .api import Starmap
@@ -23,5 +23,4 @@ def starmap(request: pytest.FixtureRequest, starmap_env: dict[str, Any]) -> Star
     """The starmap engine for Python tests: request(), batch(), render(), validate() and env."""
     from .api import Starmap
 
-    runtime = runtime_of(request.config)
-    return Starmap(runtime, runtime.stages.for_python(request, starmap_env))
+    return Starmap(runtime_of(request.config), request)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import pytest
@@ -54,13 +55,75 @@ def masked_repr(part: Any, mask: Callable[[str], str]) -> Any:
     return part
 
 
-def fixture_info(item: pytest.Function) -> Any:
-    """Tasks with the same fixtures share it, as the items of a parametrized test do."""
-    return item._fixtureinfo
+class _FlatId(pytest.Item):
+    """Passes the id as plain text. pytest 9.2 would otherwise miss a name with brackets under --lf."""
+
+    def __init__(self, name: str, parent: pytest.Collector, **kwargs: Any) -> None:
+        super().__init__(name, parent, **{**kwargs, "nodeid": f"{parent.nodeid}::{name}"})
 
 
-def fixture_definition(info: Any, name: str) -> Any:
-    return (info.name2fixturedefs.get(name) or [None])[-1]
+class FlatFunction(pytest.Function, _FlatId):
+    """A test function whose id is its parent's and its own name."""
+
+
+class BareClass(pytest.Class):
+    """A node that gives class scope to the tests under it, without a Python class."""
+
+    obj = None
+
+    def newinstance(self) -> None:
+        return None
+
+
+class BareModule(pytest.Module):
+    """A node that gives module scope to the tests under it, without importing its file."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.obj = ModuleType(self.path.name)
+        self.obj.__file__ = str(self.path)
+
+
+def sharing_fixtures(item: pytest.Function) -> dict[str, Any]:
+    """Return the arguments for another item with the same fixtures, as the items of a parametrized test have."""
+    return {"callobj": item.obj, "fixtureinfo": item._fixtureinfo}
+
+
+def item_using(names: Sequence[str], beside: pytest.Function) -> pytest.Function:
+    """Return an item that is never run, whose `fixturenames` are these and all that they need."""
+    function = pytest.mark.usefixtures(*names)(lambda: None) if names else lambda: None
+    assert beside.parent is not None
+    return pytest.Function.from_parent(beside.parent, name="hooks", callobj=function)
+
+
+def fixture_definition(item: pytest.Function, name: str) -> Any:
+    """Return the definition that the item will get for a fixture's name, or None."""
+    definitions = item._fixtureinfo.name2fixturedefs.get(name)
+    return definitions[-1] if definitions else None
+
+
+def request_of(item: pytest.Item) -> pytest.FixtureRequest | None:
+    """Return the `request` of a test that is running."""
+    return getattr(item, "_request", None) or None
+
+
+def item_of(request: pytest.FixtureRequest) -> pytest.Item:
+    """Return the test for which a fixture of any scope is being set up."""
+    return request._pyfuncitem
+
+
+def has_fixtures_left(session: pytest.Session) -> bool:
+    return bool(session._setupstate.stack)
+
+
+def tear_down_all(session: pytest.Session) -> None:
+    session._setupstate.teardown_exact(None)
+
+
+def evaluate_marks(item: pytest.Item) -> None:
+    """Have pytest note the item's `xfail` mark, as it does when it sets the item up."""
+    skipping: Any = item.config.pluginmanager.getplugin("skipping")
+    skipping.pytest_runtest_setup(item)
 
 
 def finish_fixture(definition: Any, request: Any) -> None:
@@ -97,6 +160,24 @@ def uncount_deselected(config: pytest.Config, items: set[pytest.Item]) -> None:
 
 
 def live_log_handlers(config: pytest.Config) -> list[Any]:
-    """Those that write at once, before a report could be masked."""
+    """Return the log handlers that write at once, before a report could be masked."""
     logging = config.pluginmanager.getplugin("logging-plugin")
     return [getattr(logging, name) for name in ("log_cli_handler", "log_file_handler") if hasattr(logging, name)]
+
+
+def report_log_handler(config: pytest.Config) -> Any:
+    """Return the handler that fills "Captured log", or None."""
+    return getattr(config.pluginmanager.getplugin("logging-plugin"), "report_handler", None)
+
+
+def writes_to_terminal(config: pytest.Config) -> bool:
+    return bool(getattr(config.pluginmanager.getplugin("terminalreporter"), "isatty", False))
+
+
+def write_uncaptured(config: pytest.Config, text: str) -> None:
+    """Write to the terminal in the middle of a test, unknown to pytest's count of the line's width."""
+    capture: Any = config.pluginmanager.getplugin("capturemanager")
+    with capture.global_and_fixture_disabled() if capture else contextlib.nullcontext():
+        file = config.get_terminal_writer()._file
+        file.write(text)
+        file.flush()

@@ -37,19 +37,29 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         add(f"--starmap-{name}", action="append", default=[], metavar=metavar, help=f"{text} (repeatable)")
     add("--starmap-repeat", type=_count, metavar="N", help="rounds of each file, in place of its cfg's")
     add("--starmap-attempts", type=_count, metavar="N", help="most tries of a task, in place of its file's")
+    add("--starmap-jobs", type=_count, metavar="N", help="most files to run at once in each process")
     add("--starmap-pattern", type=_regex, metavar="REGEX", help="run only tasks whose name has a match")
     add("--starmap-evidence", metavar="DIR", help="write one JSON file for each item, with all its steps")
     for name, text in (
         ("render", "print each final request, and send nothing"),
         ("validate", "check every field and variable, and send nothing"),
-        ("strict", "make prose that is not executed an error"),
+        ("strict", "make UNCHECKED, and prose that is not executed, an error"),
         ("show-secrets", "turn masking off"),
     ):
         add(f"--starmap-{name}", action="store_true", help=text)
     parser.addini("starmap_files", "globs of the files that are starmaps", "args", ["*.star.md"])
     parser.addini("starmap_env_file", "env files, unless --starmap-env-file is given", "paths", [])
     parser.addini("starmap_setup", "FILE::TASK to run once a process; its extracts and cookies hold everywhere")
+    parser.addini("starmap_jobs", "most files to run at once, unless --starmap-jobs is given", default="1")
     parser.addini("starmap_secrets", "more names whose values are masked", "args", [])
+
+
+def jobs_of(config: pytest.Config) -> int:
+    try:
+        return config.getoption("starmap_jobs") or _count(str(config.getini("starmap_jobs")).strip())
+    except (argparse.ArgumentTypeError, TypeError):
+        fix = 'in TOML, put it in quotes: starmap_jobs = "8"'
+        raise pytest.UsageError(f"the ini `starmap_jobs` must be a whole number from 1; {fix}") from None
 
 
 def refuse_lost_ini(config: pytest.Config) -> None:

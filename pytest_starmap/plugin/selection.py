@@ -8,13 +8,12 @@ from collections.abc import Generator, Iterable
 import pytest
 
 from . import internals
-from .nodes import StarmapFile
-from .task import Task
+from .task import LoadedFile, TaskItem
 
 
-def _needed_by(items: Iterable[pytest.Item]) -> list[Task]:
+def _needed_by(items: Iterable[pytest.Item]) -> list[TaskItem]:
     """The tasks that the items need, directly or not, and that are not among them."""
-    waiting = [item for item in items if isinstance(item, Task)]
+    waiting = [item for item in items if isinstance(item, TaskItem)]
     seen, found = set(waiting), []
     while waiting:
         for need in waiting.pop().needs:
@@ -29,11 +28,11 @@ class Selection:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.offered: set[pytest.Item] = set()
-        self.brought: list[Task] = []
+        self.brought: list[TaskItem] = []
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
-        if unmatched := {item for item in items if isinstance(item, Task) and item.left_out_by}:
+        if unmatched := {item for item in items if isinstance(item, TaskItem) and item.left_out_by}:
             items[:] = [item for item in items if item not in unmatched]
             self.config.hook.pytest_deselected(items=list(unmatched))
         # Other plugins' hooks, which may add marks, must see every task that could run.
@@ -51,16 +50,16 @@ class Selection:
             task.is_brought_along = True
         internals.uncount_deselected(self.config, {*self.brought, *self.offered})
         running, ordered = {*selected, *self.brought}, []
-        placed: set[StarmapFile] = set()
+        placed: set[LoadedFile] = set()
         for item in selected:
-            if not isinstance(item, Task):
+            if not isinstance(item, TaskItem):
                 ordered.append(item)
             elif item.file not in placed:
                 placed.add(item.file)
                 ordered += [task for task in item.file.tasks if task in running]
         session.items[:] = ordered
 
-    def _mark_excluded(self, tasks: list[Task]) -> None:
+    def _mark_excluded(self, tasks: list[TaskItem]) -> None:
         if not tasks:
             return
         keyword, deselected = self.config.getoption("keyword"), tuple(self.config.getoption("deselect") or ())
@@ -74,5 +73,7 @@ class Selection:
 
     def pytest_report_collectionfinish(self) -> list[str]:
         names = [task.name for task in self.brought]
-        listed = ", ".join(names[:10]) + f" and {len(names) - 10} more" * (len(names) > 10)
-        return [f"starmap: also running {listed}, needed by the selected tasks"] * bool(names)
+        if not names:
+            return []
+        more = f" and {len(names) - 10} more" if len(names) > 10 else ""
+        return [f"starmap: also running {', '.join(names[:10])}{more}, needed by the selected tasks"]

@@ -2,45 +2,101 @@
 
 from __future__ import annotations
 
-import types
-from typing import TYPE_CHECKING, Any
+import contextlib
+from collections.abc import Iterator
+from typing import Any
 
 import pytest
 
-from ..engine.stages import Item, Loop, Round
-from .task import Task
+from ..engine.outcome import unrunnable
+from ..engine.runs import FileRun, RoundRun
+from ..engine.task import TaskRun
+from ..errors import Fault, Faults, Where
+from . import internals
+from .ahead import Ahead
+from .runs import Runs, fixtures_of
+from .task import TaskItem
 
-if TYPE_CHECKING:
-    from .stages import Stages
+
+class Entrances:
+    """The bodies of the fixtures. Each finds its run, if that went ahead, or makes it; then it waits for the prefix."""
+
+    def __init__(self, runs: Runs, ahead: Ahead | None) -> None:
+        self.runs = runs
+        self.driver = runs.driver
+        self.ahead = ahead
+
+    def _task(self) -> TaskItem:
+        if not self.driver.turn or not isinstance(task := self.driver.turn.item, TaskItem):
+            pytest.fail("starmap_loop, starmap_round and starmap_item are for starmaps; use `starmap`", pytrace=False)
+        return task
+
+    @contextlib.contextmanager
+    def _failing_at(self, where: Where) -> Iterator[None]:
+        try:
+            yield
+        except (Fault, Faults) as error:
+            self.driver.fail([unrunnable("set-up", where, error)])
+
+    def enter_file(self, request: pytest.FixtureRequest) -> FileRun:
+        task = self._task()
+        file = task.file
+        # The file's node ends this fixture, and runs the suffix.
+        file.loop_fixture = internals.fixture_definition(task, "starmap_loop"), request
+        self.runs.prepare_process(request)
+        if file.run is None or file.run.enter.is_reported:
+            fixture = fixtures_of(request)
+            if file.document.source.folder:
+                self.runs.set_up(task, file.library, fixture)
+            with self._failing_at(Where(file.document.source, 1)):
+                file.run = self.runs.file(file, fixture)
+            file.run.test = task
+        if self.ahead:
+            self.ahead.launch(task)
+        self.driver.complete(file.run.enter)
+        return file.run
+
+    def enter_round(self, request: pytest.FixtureRequest, file: FileRun) -> RoundRun:
+        node = self._task().round
+        if node.run is None or node.run.enter.is_reported:
+            with self._failing_at(Where(node.file.document.source, 1)):
+                node.run = self.runs.round(node, file, fixtures_of(request))
+        run = node.run
+        # On the node, since pytest may drop a fixture's own finalizers if its set-up is interrupted.
+        node.addfinalizer(lambda: self.driver.complete(run.leave))
+        self.driver.complete(run.enter)
+        return run
+
+    def enter_task(self, request: pytest.FixtureRequest) -> TaskRun:
+        task = self._task()
+        within = task.round.run
+        assert within is not None
+        if task.run is None:
+            may_use_fixtures = task.planned.fixtures or within.file.context.workspace.hooks.prose
+            task.run = self.runs.task(task, within, fixtures_of(request) if may_use_fixtures else None)
+        run = task.run
+        if run.enter and (leave := run.leave):
+            task.addfinalizer(lambda: self.driver.complete(leave))
+            self.driver.complete(run.enter)
+        return run
 
 
-def stage_fixtures(stages: Stages) -> types.ModuleType:
-    """A plugin. A hook hands over `request`, which as an argument would be built anew for each fixture and task."""
-    current: pytest.FixtureRequest
+ENTRANCES = pytest.StashKey[Entrances]()
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_fixture_setup(fixturedef: Any, request: pytest.FixtureRequest) -> None:
-        nonlocal current
-        current = request
-        if fixturedef.argname == "starmap_loop" and isinstance(task := stages.runtime.item, Task):
-            task.file.open_fixtures.append((fixturedef, request))
 
-    @pytest.fixture(scope="session")
-    def starmap_loop(starmap_env: dict[str, Any]) -> Loop:
-        """Runs a starmap's loop_prefix, and its loop_suffix as soon as that file's last task ends."""
-        return stages.loop(current, starmap_env)
+@pytest.fixture(scope="session")
+def starmap_loop(request: pytest.FixtureRequest, starmap_env: dict[str, Any]) -> FileRun:
+    """Runs a starmap's loop_prefix, and its loop_suffix as soon as that file's last task ends."""
+    return request.config.stash[ENTRANCES].enter_file(request)
 
-    @pytest.fixture(scope="class")
-    def starmap_round(starmap_loop: Loop) -> Round:
-        """Runs round_prefix and round_suffix around each round of a starmap."""
-        return stages.round(current, starmap_loop)
 
-    @pytest.fixture
-    def starmap_item() -> Item:
-        """Runs item_prefix and item_suffix around each task."""
-        return stages.item(current)
+@pytest.fixture(scope="class")
+def starmap_round(request: pytest.FixtureRequest, starmap_loop: FileRun) -> RoundRun:
+    """Runs round_prefix and round_suffix around each round of a starmap."""
+    return request.config.stash[ENTRANCES].enter_round(request, starmap_loop)
 
-    plugin = types.ModuleType(__name__)
-    for part in (pytest_fixture_setup, starmap_loop, starmap_round, starmap_item):
-        setattr(plugin, part.__name__, part)
-    return plugin
+
+@pytest.fixture
+def starmap_item(request: pytest.FixtureRequest) -> TaskRun:
+    """Runs item_prefix and item_suffix around each task."""
+    return request.config.stash[ENTRANCES].enter_task(request)

@@ -7,18 +7,21 @@ from typing import Any
 import pytest
 
 _TITLES = {
+    "leftover": "cleanup that failed after the run was stopped",
     "attempts": "passed only on a later attempt",
     "needed": "run because a selected task needs it",
     "when": "skipped by `when`",
     "cleanup": "skipped in cleanup",
+    "unchecked": "stated as acceptance, but not checked",
     "prose": "not executed",
+    "turn": "ran in its turn, with nothing beside it",
 }
 _LISTED = 10
 
 
 def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, tuple[str, dict[str, bool]]] | None:
-    word = report.__dict__.get("starmap_dry")
-    return (word.lower(), word[0], (word, {"cyan": True})) if word else None
+    word = report.__dict__.get("starmap_word")
+    return (word.lower(), word[0], (word, {"yellow" if word == "UNCHECKED" else "cyan": True})) if word else None
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
@@ -41,5 +44,7 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
         if lines := list(notes.get(kind, ())):
             shown = lines if config.getoption("verbose") > 0 else lines[:_LISTED]
             terminalreporter.write_line(f"{len(lines)} {title}:", yellow=True)
-            for line in shown + [f"... and {len(lines) - len(shown)} more (-v lists them)"] * (len(lines) > len(shown)):
+            for line in shown:
                 terminalreporter.write_line(f"  {line}")
+            if len(lines) > len(shown):
+                terminalreporter.write_line(f"  ... and {len(lines) - len(shown)} more (-v lists them)")

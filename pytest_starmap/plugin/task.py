@@ -1,47 +1,68 @@
-"""A task as a pytest item."""
+"""A task as a pytest item, and what the tasks of a round or a file share."""
 
 from __future__ import annotations
 
-import functools
 import traceback
-from typing import TYPE_CHECKING, Any, cast
+from dataclasses import dataclass, field
+from typing import Any, cast
 
 import pytest
 
-from ..engine.outcome import Outcome, Problem
-from ..engine.stages import Item
+from ..engine.outcome import MEETS_NEEDS, Verdict, failure_at
+from ..engine.runs import FileRun, RoundRun
+from ..engine.task import TaskRun
 from ..errors import describe
-from ..model import Row, Step
-from ..plan.needs import Planned
+from ..model import Document, Row
+from ..plan.library import Library
+from ..plan.needs import Plan, Planned
 from . import internals
-from .entry import runtime_of
+from .driver import Driver
 from .failures import CheckFailed, Reported
 
-if TYPE_CHECKING:
-    from .nodes import Round, StarmapFile
+
+@dataclass(eq=False)
+class LoadedFile:
+    """A starmap that was collected without faults."""
+
+    node: pytest.Collector
+    document: Document
+    library: Library
+    plan: Plan
+    driver: Driver
+    tasks: list[TaskItem] = field(default_factory=list)
+    failed: set[TaskItem] = field(default_factory=set)
+    run: FileRun | None = None
+    loop_fixture: tuple[Any, pytest.FixtureRequest] | None = None  # its definition and request, while it is set up
 
 
-_LASTING = ("starmap_env", "starmap_loop", "starmap_round")
+class RoundNode(internals.BareClass):
+    """The tasks' parent, so that class scope ends with each round. It is never yielded, which keeps ids flat."""
+
+    def __init__(self, *args: Any, index: int, file: LoadedFile, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.index = index
+        self.file = file
+        self.tasks: dict[Planned, TaskItem] = {}
+        self.run: RoundRun | None = None
+
+    def teardown(self) -> None:
+        self.run = None
 
 
-class _FlatId(pytest.Item):
-    """Passes the id as plain text. pytest 9.2 would otherwise miss a name with brackets under --lf."""
-
-    def __init__(self, name: str, parent: pytest.Collector, **kwargs: Any) -> None:
-        super().__init__(name, parent, **{**kwargs, "nodeid": f"{parent.nodeid}::{name}"})
-
-
-class Task(pytest.Function, _FlatId):
+class TaskItem(internals.FlatFunction):
     left_out_by = ""  # what the user excluded it with
-    verdict = ""  # passed, failed or skipped, once it has run
+    verdict: Verdict | None = None  # as pytest has reported it
+    word = ""  # what the terminal says in place of SKIPPED
     is_brought_along = False
     attempts = 0
+    run: TaskRun | None = None
 
     def __init__(self, *, planned: Planned, row: Row | None, marks: list[pytest.MarkDecorator], **kwargs: Any) -> None:
         self.planned = planned
         self.row = row
-        self.round = cast("Round", kwargs["parent"])
-        self.file = cast("StarmapFile", self.round.parent)
+        self.round = cast(RoundNode, kwargs["parent"])
+        self.file = self.round.file
+        self.position = len(self.file.tasks)
         super().__init__(originalname=planned.task.name, **kwargs)
         for mark in marks:
             self.add_marker(mark)
@@ -51,19 +72,8 @@ class Task(pytest.Function, _FlatId):
             self.add_marker(pytest.mark.xfail(reason=planned.task.xfail, strict=True, raises=CheckFailed))
 
     @property
-    def needs(self) -> list[Task]:
+    def needs(self) -> list[TaskItem]:
         return [self.round.tasks[need] for need in self.planned.needs]
-
-    @property
-    def ihook(self) -> Any:
-        """pytest would work it out anew at each of its nine uses."""
-        return self.file.task_hooks or super().ihook
-
-    @functools.cached_property
-    def location(self) -> tuple[str, int | None, str]:
-        """The file's relative path is worked out for its first task only."""
-        first = self.file.tasks[0]
-        return super().location if self is first else (first.location[0], *self.reportinfo()[1:])
 
     def reportinfo(self) -> tuple[Any, int, str]:
         return self.path, self.planned.task.where.line - 1, self.name
@@ -74,54 +84,44 @@ class Task(pytest.Function, _FlatId):
             pytest.skip(f"stop_on_fail: {next(iter(self.file.failed)).name} failed")
         for need in self.needs:
             if need.left_out_by:
-                self._unmet(
-                    f"`{self.name}` needs `{need.name}`, which {need.left_out_by} left out", "select both, or neither"
-                )
+                cause = f"`{self.name}` needs `{need.name}`, which {need.left_out_by} left out"
+                self._refuse(cause, "select both, or neither")
             if not need.verdict:
-                self._unmet(f"`{self.name}` needs `{need.name}`, which did not run in this process", "rerun the file")
+                self._refuse(f"`{self.name}` needs `{need.name}`, which did not run in this process", "rerun the file")
         for need in self.needs:
-            if need.verdict != "passed":
-                pytest.skip(f"needs {need.name}, which {'failed' if need.verdict == 'failed' else 'was skipped'}")
-        # pytest looks up only the fixtures that are not here yet.
-        self.funcargs.update(self.round.fixture_values)
+            if need.verdict not in MEETS_NEEDS:
+                pytest.skip(f"needs {need.name}, which {'was skipped' if need.verdict == 'skipped' else 'failed'}")
         super().setup()
-        self.round.fixture_values = {name: self.funcargs[name] for name in _LASTING}
 
-    def _unmet(self, cause: str, fix: str) -> None:
-        where = self.planned.task.where
-        runtime_of(self.config).fail([Outcome(Step(where), "set-up", problems=[Problem("fault", where, cause, fix)])])
+    def _refuse(self, cause: str, fix: str) -> None:
+        self.file.driver.fail([failure_at(self.planned.task.where, "set-up", "fault", cause, fix)])
 
     def runtest(self) -> None:
-        runtime, stage = runtime_of(self.config), cast(Item, self.funcargs["starmap_item"])
-        # A task's own `attempts` stands, so that one which must not be repeated never is.
-        most = self.planned.task.attempts or self.config.option.starmap_attempts or self.file.document.attempts
+        run, driver = self.run, self.file.driver
+        assert run is not None
         try:
-            failed = stage.call(most)
+            driver.complete(run.call, is_test=True)
         finally:
-            self.attempts = stage.attempts
-        if self.attempts > 1:
-            self.user_properties.append(("starmap_attempts", self.attempts))
-        if failed:
-            runtime.fail(failed, in_call=True)
-        if stage.idle:
+            self.attempts = run.attempts
+            if run.attempts > 1:
+                self.user_properties.append(("starmap_attempts", run.attempts))
+        if run.is_idle:
             pytest.skip("`when` skipped every action")
-        if runtime.dry:
-            self.verdict = "rehearsed"
+        if driver.project.dry:
+            self.word = driver.project.dry
             pytest.skip("dry run: nothing was sent")
+        if unchecked := run.unchecked():
+            self.word = "UNCHECKED"
+            places = ", ".join(str(note.where) for note in unchecked)
+            pytest.skip(f"UNCHECKED: its steps passed, but the acceptance at {places} did not run")
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: object = None) -> Any:
         error = excinfo.value
         if isinstance(error, Reported):
             return internals.failure_repr(error.blocks)
-        # pytest-timeout, pytest.fail() in a hook, or a bug of ours. pytest's traceback would show our frames' secrets.
-        runtime = runtime_of(self.config)
-        journal, told = runtime.run.journal, describe(error).removeprefix("Failed: ")
+        # Another plugin raised it, or we have a bug. pytest's traceback would show the secrets in our frames.
+        told = describe(error).removeprefix("Failed: ")
         if isinstance(error, Exception):
             told += "\n" + "".join(traceback.format_tb(error.__traceback__)[-3:]).rstrip()
-        where = journal.running or self.planned.task.where
-        outcomes = [
-            Outcome(Step(where), "the step that was running", problems=[Problem("error", where, told)]),
-            *journal.interrupted,
-        ]
-        journal.interrupted.clear()
-        return internals.failure_repr(runtime.reporter().blocks(outcomes))
+        failed = failure_at(self.planned.task.where, "the task", "error", told)
+        return internals.failure_repr(self.file.driver.project.reporter(self).blocks([failed]))

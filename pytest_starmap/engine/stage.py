@@ -1,0 +1,42 @@
+"""A stage is what pytest waits for at one time: a hook, or the test itself."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..errors import Where
+from .brake import Brake
+from .outcome import Journal, Outcome, Verdict
+
+
+class Escape(NamedTuple):
+    """An exception by which users' code ended a test, such as that of pytest.skip()."""
+
+    error: BaseException
+    verdict: Verdict
+
+
+@dataclass(slots=True, eq=False)
+class Stage:
+    """Some work and, once that is done, its record. It runs once, however many wait for it."""
+
+    work: Callable[[Stage], Awaitable[list[Outcome]]]  # gives the outcomes that failed
+    where: Where  # of the step that is running, or that ran last
+    is_cleanup: bool = False
+    brake: Brake = field(default_factory=Brake)
+    journal: Journal = field(default_factory=Journal)
+    failed: list[Outcome] = field(default_factory=list)
+    escape: Escape | None = None
+    started: float = 0.0  # seconds since the epoch; 0 until it begins
+    seconds: float = 0.0
+    is_done: bool = False
+    is_ahead: bool = False  # it began before pytest came to it
+    is_reported: bool = False  # a test has taken it into its report
+    on_done: asyncio.Event | None = None  # made only if somebody has to wait
+
+    def seconds_so_far(self) -> float:
+        return self.seconds if self.is_done or not self.started else time.time() - self.started
