@@ -4,7 +4,7 @@ import re
 from collections import namedtuple
 from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).resolve().parents[1]
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
 _FENCE = re.compile(r'(?ms)^(```|~~~~)(\w+)(?: title="(.+?)")?\n(.*?)^\1$')
 Fence = namedtuple("Fence", "language title text")
