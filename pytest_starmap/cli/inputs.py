@@ -36,6 +36,8 @@ class InputFile:
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise file.fault("the file is not UTF-8 text", "save it with the encoding UTF-8", line) from None
+        if "\0" in text:
+            raise file.fault("the file is not UTF-8 text", "save it with the encoding UTF-8")
         if not text.strip():
             raise file.fault("there is nothing in it", "check that the export or the paste worked")
         return cls(file.name, text.replace("\r\n", "\n").replace("\r", "\n"), file.folder)
@@ -72,4 +74,4 @@ def path_from(folder: Path, path: Path) -> str:
     try:
         return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
     except ValueError:  # it is on another drive
-        return str(path.resolve())
+        return str(path.absolute())

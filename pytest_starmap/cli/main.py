@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..errors import Fault, Faults
@@ -73,21 +73,25 @@ def _draft(arguments: argparse.Namespace) -> int:
 
 def _import(arguments: argparse.Namespace) -> int:
     suite = _read(arguments)
-    folder: Path = arguments.folder
-    paths = write_suite(suite, folder)
+    paths = write_suite(suite, arguments.folder)
+    print("\n".join(_summary(suite, arguments.folder, paths)))
+    return 0
+
+
+def _summary(suite: NewSuite, folder: Path, paths: list[str]) -> Iterator[str]:
+    """Yield the lines that say what was written, what is left to do, and how to run it."""
     tasks = suite.all_tasks()
-    print(f"Wrote {_counted(len(tasks), 'task')} to {folder}: {listed(paths)}")
-    for remark in suite.remarks:
-        print(remark)
+    yield f"Wrote {_counted(len(tasks), 'task')} to {folder}: {listed(paths)}"
+    yield from suite.remarks
     if skipped := sum(task.skip is not None for task in tasks):
-        print(f"{_counted(skipped, 'task')} will be skipped until you remove the line `# skip:`.")
+        yield f"{_counted(skipped, 'task')} will be skipped until you remove the line `# skip:`."
     if unfinished := [task for task in tasks if task.todos]:
         todos = _counted(sum(len(task.todos) for task in unfinished), "todo")
-        print(f"{todos} in {_counted(len(unfinished), 'task')}. A task can't pass while it has a `todo` fence.")
+        yield f"{todos} in {_counted(len(unfinished), 'task')}. A task can't pass while it has a `todo` fence."
     else:
-        print("0 todos.")
-    print(f"Run:\n  pytest {shlex.quote(str(folder))} --starmap-env-file={shlex.quote(str(folder / ENV_FILE))}")
-    return 0
+        yield "0 todos."
+    yield "Run:"
+    yield f"  pytest {shlex.quote(str(folder))} --starmap-env-file={shlex.quote(str(folder / ENV_FILE))}"
 
 
 def _read(arguments: argparse.Namespace) -> NewSuite:

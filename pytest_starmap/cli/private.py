@@ -231,7 +231,7 @@ class _Mentions:
 
     def removed_from(self, text: str) -> str:
         """Return prose or code with `<env.NAME>` for what the env holds, and `***` for other credentials."""
-        for secret in self._of_several_words:
+        for secret in self._of_several_words if text else ():
             text = text.replace(secret, f"<{self._secrets[secret].code}>")
         text = "".join(f"<{part.code}>" if isinstance(part, Expr) else part for part in parts_of(self._replaced(text)))
         return cover(text, find_secrets(text, is_code=True))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -109,7 +110,7 @@ def _recorded(entry: Any) -> Recorded:
     sent_cookies = [pair for name, value in headers if name.lower() == "cookie" for pair in value.split(";")]
     # Firefox joins the Set-Cookie headers with line ends.
     set_cookies = [line for name, value in answer_headers if name.lower() == "set-cookie" for line in value.split("\n")]
-    status = response.get("status")
+    status = re.match(r"[0-9]{3}\b", str(response.get("status")))
     return Recorded(
         method=_part(request, "method", str).upper() or "GET",
         url=url,
@@ -119,7 +120,7 @@ def _recorded(entry: Any) -> Recorded:
         uploads=uploads,
         lost_body=not (body or uploads) and _first(headers, "content-length") not in ("", "0"),
         resource_type=_part(entry, "_resourceType", str).lower() or _first(headers, "sec-fetch-dest"),
-        status=int(status) if str(status).isdecimal() else 0,
+        status=int(status[0]) if status else 0,
         answer_headers=answer_headers,
         answer_cookies=_cookies([line.partition(";")[0] for line in set_cookies]) or _pairs(response, "cookies"),
         answer_type=(_first(answer_headers, "content-type") or _part(content, "mimeType", str)).lower(),
