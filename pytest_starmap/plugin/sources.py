@@ -15,7 +15,7 @@ import pytest
 
 from .. import limits
 from ..errors import Fault, describe
-from .entry import runtime_of
+from .lazy import runtime_of
 
 if TYPE_CHECKING:
     import httpx
