@@ -17,25 +17,28 @@ from .hops import header_text
 from .parameters import parameters
 
 _JSON, _FORM, _MULTIPART = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"
+_FRAMING = frozenset(("content-length", "transfer-encoding", "content-encoding"))
 _ON_PURPOSE = "to send a mismatch on purpose, give the bytes in `body_base64`"
 
 
-def prepare(exchange: Exchange, headers: Headers) -> None:
-    """Set `exchange.payload`, and the Content-Type among the request's own `headers`."""
+def prepare(exchange: Exchange, headers: Headers) -> str:
+    """Set `exchange.payload` and return its Content-Type, unless `headers` has one, which is then made to fit."""
     request, name = exchange.request, body_field(exchange)
+    given = content_type = header_text(headers, "Content-Type") if name else ""
     if name in ("form", "files") and isinstance(request.get("form", request[name]), Pending):
-        return
+        return ""
     if name in ("json", "form", "files"):
-        headers["Content-Type"] = _content_type(exchange, name, headers)
-        exchange.payload = _encoded(exchange, name, headers)
+        content_type = _with_boundary(_fitting_type(exchange, name, given))
+        exchange.payload = _encoded(exchange, name, content_type)
     elif name in ("body", "body_text") and isinstance(request[name], str):
-        exchange.payload = text.encode(
-            request[name], text.label_for(request[name], header_text(headers, "Content-Type"))
-        )
+        exchange.payload = text.encode(request[name], text.label_for(request[name], given))
     elif name:
         exchange.payload = raw_payload(exchange, name)
-    if headers:
-        _check_framing(exchange, name, headers)
+    _check_framing(exchange, name, headers)
+    # Parts can't be read without their boundary, so for `files` even null gives way.
+    if content_type != given and (given or (name == "files" and "Content-Type" in headers)):
+        headers["Content-Type"] = content_type
+    return "" if given else content_type
 
 
 def is_multipart(request: dict[str, Any]) -> bool:
@@ -63,17 +66,16 @@ def _family(content_type: str) -> str:
     return _FORM if mime_type == _FORM else ""
 
 
-def _content_type(exchange: Exchange, name: str, headers: Headers) -> Any:
+def _fitting_type(exchange: Exchange, name: str, given: str) -> str:
     """Return the Content-Type for `json`, `form` or `files`: the given one if it fits, or else ours."""
     ours = {"json": _JSON, "form": _FORM, "files": _MULTIPART}[name]
-    if "Content-Type" not in headers:
+    if not given:
         return ours
-    given = header_text(headers, "Content-Type")
     family = _family(given)
     if name == "files":
         return given if family == _MULTIPART else ours
     if family in ("", ours) or (name == "form" and family == _MULTIPART):
-        return headers["Content-Type"]
+        return given
     own = exchange.stated.get("headers")
     if isinstance(own, dict) and "Content-Type" in Headers(own):
         cause = f"the Content-Type is {given}, but `{name}` is sent as {ours}"
@@ -84,17 +86,18 @@ def _content_type(exchange: Exchange, name: str, headers: Headers) -> Any:
     return ours
 
 
-def _encoded(exchange: Exchange, name: str, headers: Headers) -> bytes:
-    request, content_type = exchange.request, header_text(headers, "Content-Type")
+def _with_boundary(content_type: str) -> str:
+    if _family(content_type) != _MULTIPART or parameters(content_type).get("boundary"):
+        return content_type
+    return f"{content_type.rstrip('; ')}; boundary={os.urandom(16).hex()}"
+
+
+def _encoded(exchange: Exchange, name: str, content_type: str) -> bytes:
     if name == "json":
-        return text.encode(json_dumps(request["json"]), text.charset_of(content_type))
-    if _family(content_type) != _MULTIPART:
-        return form_text(request["form"], content_type).encode()
-    boundary = parameters(content_type).get("boundary")
-    if not boundary:
-        boundary = os.urandom(16).hex()
-        headers["Content-Type"] = f"{content_type.rstrip('; ')}; boundary={boundary}"
-    return _multipart(exchange, content_type, boundary)
+        return text.encode(json_dumps(exchange.request["json"]), text.charset_of(content_type))
+    if _family(content_type) == _MULTIPART:
+        return _multipart(exchange, content_type, parameters(content_type)["boundary"])
+    return form_text(exchange.request["form"], content_type).encode()
 
 
 def form_text(form: dict[str, Any], content_type: str, safe: str = "") -> str:
@@ -123,17 +126,16 @@ def _multipart(exchange: Exchange, content_type: str, boundary: str) -> bytes:
 
 def _check_framing(exchange: Exchange, name: str | None, headers: Headers) -> None:
     """Refuse a stated length or coding that the body would not have."""
-    stated = {key.lower(): header_text(headers, key) for key, value in headers.items() if value is not None}
-    length, transfer = stated.get("content-length"), stated.get("transfer-encoding")
-    coding = stated.get("content-encoding", "").lower()
-    if (length, transfer, coding) == (None, None, "") or is_pending(exchange.request):
+    if _FRAMING.isdisjoint(map(str.lower, headers)) or is_pending(exchange.request):
         return
+    length, transfer = header_text(headers, "Content-Length"), header_text(headers, "Transfer-Encoding")
+    coding = header_text(headers, "Content-Encoding").lower()
     raw = "`kind: tcp` sends any bytes"
-    if transfer is not None and transfer.lower() != "chunked":
+    if headers.get("Transfer-Encoding") is not None and transfer.lower() != "chunked":
         raise exchange.fault("headers", "the only Transfer-Encoding that can be sent is chunked", f"remove it; {raw}")
-    if transfer is not None and length is not None:
+    if transfer and length:
         raise exchange.fault("headers", "the request has both Transfer-Encoding and Content-Length", f"keep one; {raw}")
-    if length is not None and length != str(size := len(exchange.payload or b"")):
+    if headers.get("Content-Length") is not None and length != str(size := len(exchange.payload or b"")):
         cause = f"the Content-Length is {length}, but the body has {size} bytes"
         raise exchange.fault("headers", cause, f"remove the header, and the right one is sent; {raw}")
     is_text = name in ("json", "form", "files") or (

@@ -61,8 +61,6 @@ class Http1Pool:
 
     async def send(self, hop: Hop) -> Answer:
         """Send a request, and return once the head of its answer has arrived."""
-        # The loop rests between steps; this turn lets it notice the connections that were closed meanwhile.
-        await asyncio.sleep(0)
         headers, body, chunked = hop.header_pairs(), hop.payload or None, None
         if "Transfer-Encoding" in hop.headers:
             # aiohttp frames the body only if it writes that header itself.

@@ -23,7 +23,8 @@ def prepare(exchange: Exchange, defaults: dict[str, str] = DEFAULT_HEADERS) -> N
     """Finish an HTTP request, and make its payload."""
     stated = stated_headers(exchange)
     try:
-        body.prepare(exchange, stated)
+        if content_type := body.prepare(exchange, stated):
+            defaults = {**defaults, "Content-Type": content_type}
     except Fault as fault:
         raise fault.at(exchange.place(body_field(exchange) or "headers")) from None
     if "Range" in stated and "Accept-Encoding" in defaults:
