@@ -4,116 +4,90 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Mapping
 from typing import Any
 
 import jinja2
 from jinja2 import nodes
 from jinja2.exceptions import SecurityError
-from jinja2.sandbox import safe_range
-from jinja2.visitor import NodeTransformer
 
-from ..errors import Fault, Source, describe, suggest
+from ..errors import Fault, Source, describe
 from ..values.data import MISSING, Lazy, Pending, is_pending
-from .helpers import LOCAL_HELPERS
-from .sandbox import Sandbox, Unknown, allow, concat, settle, too_large
+from .rewriting import INSERTED, Rewriter
+from .sandbox import Sandbox
 from .scope import Scope
+from .sizes import allow, settle, too_large
+from .variables import env_view as env_view
+from .variables import function, variable
 
-_SANDBOX = Sandbox()
 _MAY_GUARD = re.compile(r"\b(?:default|d|defined|undefined|coalesce|pick|if|and|or)\b")
-_JINJA_FUNCTIONS: Mapping[str, Any] = {"range": safe_range, "dict": dict}
-
-
-class _Names(NodeTransformer):
-    """Notes the names, and keeps variables apart from functions, so that `nonce` can hold `nonce()`."""
-
-    def __init__(self) -> None:
-        self.variables: set[str] = set()
-        self.functions: set[str] = set()
-        self.uses: set[str] = set()
-
-    def visit_Name(self, node: nodes.Name) -> nodes.Node:
-        if node.name == "null":
-            return nodes.Const(None)
-        self.variables.add(node.name)
-        self.uses.add(node.name)
-        return nodes.Name(f"v_{node.name}", "load")
-
-    def visit_Call(self, node: nodes.Call) -> nodes.Node:
-        if not isinstance(node.node, nodes.Name):
-            return self.generic_visit(node)
-        name = node.node.name
-        self.functions.add(name)
-        node.node = nodes.Const(None)
-        self.generic_visit(node)
-        node.node = nodes.Name(f"f_{name}", "load")
-        return node
-
-    def visit_Concat(self, node: nodes.Concat) -> nodes.Node:
-        self.generic_visit(node)
-        return nodes.Call(nodes.Name("concat", "load"), node.nodes, [], None, None)
-
-    def visit_Getattr(self, node: nodes.Getattr | nodes.Getitem) -> nodes.Node:
-        key = node.attr if isinstance(node, nodes.Getattr) else getattr(node.arg, "value", None)
-        if isinstance(node.node, nodes.Name) and isinstance(key, str):
-            if node.node.name == "env":
-                self.uses.add(f"env.{key}")
-            elif node.node.name == "template_vars":
-                self.uses.add(key)
-        return self.generic_visit(node)
-
-    visit_Getitem = visit_Getattr
-
-    def visit_Filter(self, node: nodes.Filter | nodes.Test) -> nodes.Node:
-        noun, known = ("filter", _SANDBOX.filters) if isinstance(node, nodes.Filter) else ("test", _SANDBOX.tests)
-        if node.name not in known:
-            raise Fault(f"unknown {noun} `{node.name}` in a template", suggest(node.name, known))
-        return self.generic_visit(node)
-
-    visit_Test = visit_Filter
+_DOTTED_NAME = re.compile(r"(?!(?i:true|false|none|null|not)\b)[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)*+", re.ASCII)
+_sandbox = functools.cache(Sandbox)
 
 
 class Expression:
-    """`uses` holds the variables, `env.NAME` for each key of the env, and `name()` for each function."""
+    """What stands between `{{` and `}}`. Most are only a name with keys, and those are looked up without Jinja."""
+
+    # The variables, `env.NAME` for each key of the env, and `name()` for each function.
+    uses: frozenset[str]
 
     def __init__(self, text: str) -> None:
         self.text = text
-        names = _Names()
+        self._root, *self._keys = text.split(".") if _DOTTED_NAME.fullmatch(text) else [""]
+        if not self._root:
+            names = self._parsed[1]
+            self.uses = frozenset(names.uses | {f"{name}()" for name in names.functions})
+        elif self._keys and self._root in ("env", "template_vars"):
+            self.uses = frozenset((self._root, f"env.{self._keys[0]}" if self._root == "env" else self._keys[0]))
+        else:
+            self.uses = frozenset((self._root,))
+
+    @functools.cached_property
+    def _parsed(self) -> tuple[nodes.Node, Rewriter]:
+        names = Rewriter(self.text, _sandbox())
         try:
-            body: Any = _SANDBOX.parse(f"{{{{ {text} }}}}").body
+            body: Any = _sandbox().parse(f"{{{{ {self.text} }}}}").body
             (tree,) = body[0].nodes
-            self._tree = names.visit(tree)
+            return names.visit(tree), names
         except (jinja2.TemplateSyntaxError, RecursionError, ValueError) as error:
             reason = getattr(error, "message", None) or "it is too long or nested too deeply"
             reason = reason.replace("'end of print statement'", "the end")
             fix = "to send the braces themselves, write {{ '{{' }}"
-            raise Fault(f"not a valid expression ({reason}): {{{{ {text} }}}}", fix) from None
-        self._variables = [(name, f"v_{name}") for name in names.variables]
-        self._functions = names.functions
-        self.uses = frozenset(names.uses | {f"{name}()" for name in names.functions})
+            raise Fault(f"not a valid expression ({reason}): {{{{ {self.text} }}}}", fix) from None
 
     @functools.cached_property
     def _compiled(self) -> jinja2.Template:
         # Compiling costs five times the parse, and a deselected task never needs it.
-        tree = nodes.Template([nodes.Assign(nodes.Name("result", "store"), self._tree)])
-        return _SANDBOX.from_string(tree.set_lineno(1).set_environment(_SANDBOX))  # type: ignore[arg-type]
+        tree = nodes.Template([nodes.Assign(nodes.Name("result", "store"), self._parsed[0])])
+        return _sandbox().from_string(tree.set_lineno(1).set_environment(_sandbox()))  # type: ignore[arg-type]
+
+    def evaluate(self, scope: Scope, source: Source) -> Any:
+        if self._root:
+            value = variable(self._root, scope)
+            for key in self._keys:
+                value = value.get(key, MISSING) if isinstance(value, dict) else MISSING
+            if value is None or isinstance(value, str | int | float):
+                return value
+            if isinstance(value, dict | list):
+                return settle(value)[0]
+        return self._evaluate_in_jinja(scope, source)
 
     def _rehearse(self, scope: Scope, source: Source) -> Pending:
-        """A dry run can't know the value, but it can tell whether the other names are defined."""
+        """Return a placeholder for a dry run, which can't know the value but can tell if other names are undefined."""
         if not _MAY_GUARD.search(self.text):
             for name in sorted(self.uses - {self.text}):
                 if all(map(str.isidentifier, name.split("."))) and name not in ("env", "template_vars"):
                     expression(name).evaluate(scope, source)
         return Pending(f"<{self.text}>")
 
-    def evaluate(self, scope: Scope, source: Source) -> Any:
-        given: dict[str, Any] = {"concat": concat}
-        for name in self._functions:
-            given[f"f_{name}"] = _function(name, scope, source)
-        for name, alias in self._variables:
-            value = given[alias] = _variable(name, scope)
+    def _evaluate_in_jinja(self, scope: Scope, source: Source) -> Any:
+        given: dict[str, Any] = dict(INSERTED)
+        names = self._parsed[1]
+        for name in names.functions:
+            given[f"f_{name}"] = function(name, scope, source)
+        for name in names.variables:
+            value = given[f"v_{name}"] = variable(name, scope)
             if isinstance(value, Pending):
-                return value if self.text == name else self._rehearse(scope, source)
+                return self._rehearse(scope, source)
         try:
             context = self._compiled.new_context(given, shared=True)
             for _ in self._compiled.root_render_func(context):
@@ -142,72 +116,3 @@ class Expression:
 
 
 expression = functools.lru_cache(maxsize=4096)(Expression)
-
-
-class _Undefined(Unknown):
-    """An undefined variable. The near names are worked out only if it is used."""
-
-    __slots__ = ()
-
-    @property
-    def _undefined_message(self) -> str:
-        name, scope = str(self._undefined_name), self._undefined_obj
-        if name in scope.env:
-            fix = f"did you mean `env.{name}`?"
-        elif name in scope.helpers:
-            fix = f"did you mean `{name}()`?"
-        else:
-            fix = suggest(name, ["env", *scope.variables()], "set it with `template_vars` or `extract`; defined here")
-        return f"`{name}` is undefined\n{fix}"
-
-
-def _variable(name: str, scope: Scope) -> Any:
-    if name == "env":
-        return env_view(scope.env, scope)
-    if name == "template_vars":
-        return scope.variables()
-    value = scope.get(name)
-    return _Undefined(obj=scope, name=name) if value is MISSING else value
-
-
-def _function(name: str, scope: Scope, source: Source) -> Any:
-    if name in scope.helpers:
-        helper = scope.helpers[name]
-        return functools.partial(helper, source, scope.secrets) if helper in LOCAL_HELPERS else helper
-    if callable(found := _JINJA_FUNCTIONS.get(name) or scope.get(name)):
-        return found
-    raise Fault(f"unknown function `{name}()` in a template", suggest(name, scope.helpers))
-
-
-class _EnvView(Lazy):
-    __slots__ = ()
-
-    def __repr__(self) -> str:
-        # pytest prints locals and arguments cut short, where masking could no longer find the secrets.
-        return f"<env with {', '.join(self.makers)}>"
-
-
-def env_view(env: Mapping[str, Any], scope: Scope) -> Lazy:
-    """The env as templates read it: a value that is a template is rendered when it is used."""
-    view = _EnvView(None, _makers(tuple(env)))
-    view.raw = env, scope
-    return view
-
-
-@functools.lru_cache(maxsize=256)
-def _makers(keys: tuple[str, ...]) -> Mapping[str, Any]:
-    return {key: functools.partial(_env_value, key) for key in keys}
-
-
-def _env_value(key: str, view: Lazy) -> Any:
-    from .template import render  # templates are built on this module
-
-    env, scope = view.raw
-    if isinstance(env[key], dict):
-        return env_view(env[key], scope)
-    reading = f"reading env {id(env)} {key}"
-    if scope.get(reading) is True:
-        raise Fault(f"`env.{key}` is defined by itself")
-    value = render(env[key], scope.child({reading: True}))
-    scope.secrets.learn(value, key)
-    return value

@@ -21,23 +21,24 @@ from jinja2 import Undefined
 from .. import limits
 from ..errors import Fault, Source, read_bytes
 from ..masking.secrets import Secrets
-from ..values import data
+from ..values import compression, data
 from ..values.data import MISSING, a_type, as_bytes, from_base64, from_hex, is_empty, is_number
-from .sandbox import allow
+from ..values.times import read_instant
+from .sizes import allow, too_large
+from .urltext import Encoded, Raw, keeping_gaps
 
 _ISO = "%Y-%m-%dT%H:%M:%SZ"
 _GZIP = 16 + zlib.MAX_WBITS
-
-
-class Raw(str):
-    """Text that goes into a URL without percent-encoding."""
 
 
 def _moment(ts: Any) -> datetime:
     if ts is None:
         return datetime.now(UTC)
     if isinstance(ts, str) and not re.fullmatch(r"-?\d+(\.\d+)?", ts):
-        moment = datetime.fromisoformat(ts)
+        if instant := read_instant(ts):
+            moment = instant.moment + timedelta(microseconds=int(instant.fraction * 1_000_000))
+        else:
+            moment = datetime.fromisoformat(ts)
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     if not (is_number(ts) or isinstance(ts, str)):
         raise Fault(f"a time is seconds, milliseconds or ISO text, not {a_type(ts)}")
@@ -89,13 +90,14 @@ def decoded(raw: bytes, as_text: bool = True) -> str | bytes:
 
 
 def json_loads(v: Any) -> Any:
-    if not isinstance(v, str | bytes) or (value := data.try_json(str(decoded(as_bytes(v))))) is MISSING:
+    text = decoded(v) if isinstance(v, bytes) else v
+    if not isinstance(text, str) or (value := data.try_json(text)) is MISSING:
         raise Fault(f"{a_type(v)} that is not JSON text can't be parsed as JSON")
     return value
 
 
 def pairs(obj: Any) -> Iterator[tuple[str, str]]:
-    """Names and values as text. A list repeats its name, and null leaves it out."""
+    """Yield names and values as text. A list repeats its name, and null leaves it out."""
     if not isinstance(obj, dict):
         raise Fault(f"expected an object, got {a_type(obj)}")
     for name, values in obj.items():
@@ -105,11 +107,15 @@ def pairs(obj: Any) -> Iterator[tuple[str, str]]:
 
 
 def urlencode(obj: Any) -> str:
-    return encode_pairs(list(pairs(obj))) if isinstance(obj, dict) else quote(as_bytes(obj), safe="")
+    if isinstance(obj, dict):
+        query: str = keeping_gaps(lambda params: encode_pairs(list(pairs(params))), obj)
+        return query
+    text: str = keeping_gaps(lambda value: quote(as_bytes(value), safe=""), obj)
+    return text if is_empty(obj) else Encoded(text)
 
 
 def urldecode(text: str) -> Any:
-    if not re.fullmatch(r"\??[^=&?/\s]+=[^&]*(&[^&]*)*", text):
+    if not re.fullmatch(r"\??[^=&?/\s]++=.*+", text, re.DOTALL):
         return unquote_plus(text)
     found: dict[str, list[str]] = {}
     for name, value in parse_qsl(text.removeprefix("?"), keep_blank_values=True):
@@ -134,16 +140,15 @@ def canonical_query(obj: Any) -> str:
     return "&".join(map("=".join, sorted((quote(name, safe=""), quote(value, safe="")) for name, value in pairs(obj))))
 
 
-def _inflate(v: Any, wbits: int) -> str | bytes:
-    rest, raw = v if isinstance(v, bytes) else from_base64(v), b""
-    while True:
-        inflater = zlib.decompressobj(wbits)
-        raw += inflater.decompress(rest, limits.RENDERED_BYTES + 1)
-        allow(len(raw))
-        if not inflater.eof:
-            raise Fault("the compressed data is cut short")
-        if not (rest := inflater.unused_data):
-            return decoded(raw)
+def _inflate(v: Any, coding: str) -> str | bytes:
+    try:
+        return decoded(
+            compression.inflate(v if isinstance(v, bytes) else from_base64(v), coding, limits.RENDERED_BYTES)
+        )
+    except compression.TooLarge:
+        too_large()
+    except compression.Corrupt as corrupt:
+        raise Fault(f"the compressed data {corrupt}") from None
 
 
 def getenv(source: Source, known: Secrets, name: str, default: Any = MISSING) -> Any:
@@ -183,11 +188,11 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "urldecode": urldecode,
     "dict_merge": dict_merge,
     "sort_keys": sort_keys,
-    "canonical_query": canonical_query,
+    "canonical_query": lambda obj: keeping_gaps(canonical_query, obj),
     "gzip_encode": lambda v: zlib.compress(as_bytes(v), wbits=_GZIP),
-    "gzip_decode": lambda v: _inflate(v, _GZIP),
+    "gzip_decode": lambda v: _inflate(v, "gzip"),
     "zlib_encode": lambda v: zlib.compress(as_bytes(v)),
-    "zlib_decode": lambda v: _inflate(v, zlib.MAX_WBITS),
+    "zlib_decode": lambda v: _inflate(v, "deflate"),
     "getenv": getenv,
     "read_file": read_file,
     "raw": lambda v: Raw(data.as_text(v)),

@@ -2,96 +2,58 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
-import math
-import re
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Set, ValuesView
-from typing import Any, NoReturn
+from collections.abc import Callable
+from typing import Any
 
 from jinja2 import ChainableUndefined, StrictUndefined, Undefined
+from jinja2.filters import make_attrgetter
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from .. import limits
-from ..errors import Fault, suggest
-from ..values.data import MISSING, Headers, Lazy, a_type, as_text, is_number
+from ..errors import suggest
+from ..values.convert import to_bool, to_float, to_int
+from ..values.data import MISSING, Lazy, as_text, derived_from, dumps, is_number
+from ..values.numbers import ARITHMETIC, exact, from_decimal, total
+from .conditions import are_equal, as_condition, is_in
+from .sizes import allow, foresee, foresee_operator
+from .sizes import settle as settle
+from .urltext import Encoded, Gapped, joined, keeping_gaps
 
-# Methods and filters that take a width or a count, and so can make a large value from a small one.
-_PADDING = {"center", "ljust", "rjust", "zfill", "expandtabs", "indent", "batch", "slice", "to_bytes", "tojson"}
-_WIDE_FORMAT = re.compile(r"[%:][^%{}\s]{0,3}?(\d{8,}|\*)|:[^{}]{0,3}\{")
-_MAX_BITS = 14_000  # about the 4,300 digits that Python agrees to print
+# The test that `select` and its kin are given when the template names none.
+TRUTH_TEST = "truthy"
+_TESTS: dict[str, Callable[..., bool]] = {
+    **dict.fromkeys(("eq", "==", "equalto"), are_equal),
+    **dict.fromkeys(("ne", "!="), lambda left, right: not are_equal(left, right)),
+    "in": is_in,
+    "true": lambda value: are_equal(value, True) and value is True,
+    "false": lambda value: are_equal(value, False) and value is False,
+    TRUTH_TEST: lambda value: bool(as_condition(value)),
+}
 
 
 class Unknown(ChainableUndefined, StrictUndefined):
-    """`a.b.c` can be tested even if `a` is undefined; any other use raises."""
+    """An undefined value. `a.b.c` can be tested even if `a` is one; any other use raises."""
 
     __slots__ = ()
 
 
-def too_large() -> NoReturn:
-    raise Fault(f"the rendered value is larger than the limit of {limits.RENDERED_BYTES // limits.MIB} MiB")
-
-
-def allow(size: float) -> None:
-    if size > limits.RENDERED_BYTES:
-        too_large()
-
-
-def settle(value: Any) -> tuple[Any, int]:
-    """A plain copy of the value, and about how many bytes it takes. An undefined part raises."""
-    size = 0
-
-    def visit(part: Any, depth: int) -> Any:
-        nonlocal size
-        size += len(part) if isinstance(part, str | bytes) else 8
-        allow(size)
-        if part is None or isinstance(part, str | int | float | bytes):
-            return part
-        if isinstance(part, Undefined):
-            str(part)
-            raise Fault("the expression gives no value", "give `if` an `else`")
-        if depth > limits.NESTING:
-            raise Fault(f"the value is nested deeper than the limit of {limits.NESTING}")
-        if dataclasses.is_dataclass(part) and not isinstance(part, type):
-            part = {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
-        if isinstance(part, Mapping):
-            copy = {as_text(visit(key, depth)): visit(item, depth + 1) for key, item in part.items()}
-            return Headers(copy) if isinstance(part, Headers) else copy
-        if isinstance(part, list | tuple | range | Iterator | ValuesView | Set):
-            return [visit(item, depth + 1) for item in part]
-        if isinstance(part, Coroutine):
-            part.close()
-            raise Fault("a template can't wait for an async function", "make the helper a plain one, or use `call`")
-        return part
-
-    return visit(value, 0), size
-
-
-def _foresee(name: str, subject: Any, arguments: list[Any]) -> None:
-    """Refuse a call that would make too large a value, before it makes it."""
-    if name in _PADDING:
-        times = len(subject) if name in ("expandtabs", "indent") and isinstance(subject, str) else 1
-        allow(8 * times * max((a if is_number(a) else len(str(a)) for a in arguments), default=0))
-    elif name == "round":
-        allow(max((abs(a) for a in arguments if is_number(a)), default=0) * limits.RENDERED_BYTES / _MAX_BITS)
-    elif name == "replace" and len(arguments) > 1 and isinstance(subject, str):
-        allow(subject.count(str(arguments[0])) * len(str(arguments[1])))
-    elif name == "join" and arguments and hasattr(subject, "__len__") and hasattr(arguments[0], "__len__"):
-        allow(len(subject) * len(arguments[0]))
-    elif name == "format" and isinstance(subject, str) and _WIDE_FORMAT.search(subject):
-        too_large()
-
-
 def _strict(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    """A filter or test that refuses undefined and oversized input."""
+    """Return a filter or test that refuses undefined and oversized input, and keeps the marks that text has."""
     skip = int(hasattr(function, "jinja_pass_arg"))
 
     @functools.wraps(function)
     def guarded(*args: Any, **kwargs: Any) -> Any:
-        given = [_defined(value) for value in args[skip:]]
-        _foresee(name, given[0], [*given[1:], *map(_defined, kwargs.values())])
-        return function(*args[:skip], *given, **kwargs)
+        passed, (subject, *rest) = args[:skip], [_defined(value) for value in args[skip:]]
+        foresee(name, subject, [*rest, *map(_defined, kwargs.values())])
+        if name == "format":
+            return keeping_gaps(lambda text, values, named: function(text, *values, **named), subject, rest, kwargs)
+        if name == "replace" and len(rest) == 2:
+            return keeping_gaps(lambda text, new: function(*passed, text, rest[0], new), subject, rest[1])
+        if isinstance(subject, Lazy):
+            return function(*passed, subject, *rest, **kwargs)
+        result = derived_from(subject, keeping_gaps(lambda value: function(*passed, value, *rest, **kwargs), subject))
+        return Encoded(result) if name == "urlencode" and isinstance(subject, str) and subject else result
 
     return guarded
 
@@ -100,43 +62,31 @@ def _defined(value: Any) -> Any:
     return value if isinstance(value, Lazy) else settle(value)[0]
 
 
-def to_int(value: Any, base: int = 10) -> int:
-    try:
-        if isinstance(value, str):
-            return int(value, base)
-        if is_number(value):
-            return int(value)
-    except (ValueError, OverflowError):
-        pass
-    raise Fault(f"`int` got {a_type(value)} that is not a whole number")
-
-
-def to_float(value: Any) -> float:
-    try:
-        if (isinstance(value, str) or is_number(value)) and math.isfinite(number := float(value)):
-            return number
-    except (ValueError, OverflowError):
-        pass
-    raise Fault(f"`float` got {a_type(value)} that is not a number")
-
-
 def concat(*parts: Any) -> str:
-    """Jinja's `~`, which writes values as a longer string would."""
-    texts = [as_text(_defined(part)) for part in parts]
-    allow(sum(map(len, texts)))
-    return "".join(texts)
+    """Return what Jinja's `~` does, with values written as they would be in a longer string."""
+    values = [part if part is None else as_text(part) for part in map(_defined, parts)]
+    allow(sum(len(value) for value in values if value))
+    return joined(values)
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"*", "**", "%", "+"})
+    """The Jinja environment in which every expression runs."""
+
+    intercepted_binops = frozenset({"*", "**", "%", "+", "-"})
 
     def __init__(self) -> None:
         super().__init__(undefined=Unknown, optimized=False)
-        self.filters.update(int=to_int, float=to_float)
+        self.filters.update(int=to_int, float=to_float, bool=to_bool, sum=self._sum)
+        self.tests.update(_TESTS)
+        self.policies["json.dumps_function"] = dumps
         for table in (self.filters, self.tests):
             for name, function in list(table.items()):
                 if name not in ("default", "d", "defined", "undefined"):
                     table[name] = _strict(name, function)  # type: ignore[arg-type]
+
+    def _sum(self, values: Any, attribute: str | int | None = None, start: Any = 0) -> Any:
+        addends = [start, *(values if attribute is None else map(make_attrgetter(self, attribute), values))]
+        return total(addends) if all(map(is_number, addends)) else sum(addends[1:], start)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         if not isinstance(obj, dict):
@@ -155,29 +105,33 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return super().getitem(obj, argument)
 
     def wrap_str_format(self, value: Any) -> Callable[..., str] | None:
-        if (wrapped := super().wrap_str_format(value)) is not None:
-            _foresee("format", value.__self__, [])
-        return wrapped
+        if (wrapped := super().wrap_str_format(value)) is None:
+            return None
+        foresee("format", value.__self__, [])
+        return lambda *args, **kwargs: keeping_gaps(lambda values, named: wrapped(*values, **named), args, kwargs)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if not getattr(function, "takes_undefined", False):
             args = tuple(map(_defined, args))
             kwargs = {name: _defined(value) for name, value in kwargs.items()}
         if isinstance(subject := getattr(function, "__self__", None), str | bytes | int):
-            _foresee(function.__name__, subject, [*args, *kwargs.values()])
-        return super().call(context, function, *args, **kwargs)
+            name = function.__name__
+            foresee(name, subject, [*args, *kwargs.values()])
+            if name == "join":
+                return keeping_gaps(function, *args)
+            if name == "replace" and len(args) == 2:
+                return keeping_gaps(lambda text, new: text.replace(args[0], new), subject, args[1])
+            if isinstance(subject, Gapped):
+                return keeping_gaps(lambda text: getattr(text, name)(*args, **kwargs), subject)
+        return derived_from(subject, super().call(context, function, *args, **kwargs))
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        if isinstance(left, int) and isinstance(right, int):
-            bits = (left.bit_length() - 1) * right if operator == "**" else left.bit_length() + right.bit_length()
-            if bits > _MAX_BITS:
-                raise Fault(f"the number is larger than the limit of {_MAX_BITS:,} bits")
-        elif operator == "*" and (isinstance(left, int) or isinstance(right, int)):
-            count, repeated = (left, right) if isinstance(left, int) else (right, left)
-            if not is_number(repeated):
-                allow(count * settle(repeated)[1])
-        elif operator == "+":
-            allow(settle(left)[1] + settle(right)[1])
-        elif operator == "%":
-            _foresee("format", left, [_defined(right)])
+        foresee_operator(operator, left, right)
+        if operator in ARITHMETIC and is_number(left) and is_number(right):
+            if isinstance(left, float) or isinstance(right, float):
+                return from_decimal(ARITHMETIC[operator](exact(left), exact(right)))
+        if operator == "+" and isinstance(left, str) and isinstance(right, str):
+            return joined([left, right])
+        if operator == "%" and isinstance(left, str):
+            return keeping_gaps(self.binop_table[operator], left, right)
         return super().call_binop(context, operator, left, right)

@@ -1,7 +1,8 @@
-"""Strings with `{{ }}` in them, and the data that holds such strings."""
+"""Strings with `{{ }}` in them."""
 
 from __future__ import annotations
 
+import enum
 import re
 import sys
 from collections.abc import Iterator
@@ -9,18 +10,28 @@ from typing import Any
 from urllib.parse import quote
 
 from ..errors import Fault, Where
-from ..values.data import Pending, as_bytes, as_text
+from ..values.data import Garbled, Pending, as_bytes, as_text
+from .dynamic import NO_NAMES, Dynamic, names_in, render
 from .expressions import Expression, expression
-from .helpers import Raw
-from .sandbox import allow
 from .scope import Scope
+from .sizes import allow
+from .urltext import GAP, Encoded, Gapped, Raw, gapped, joined, outline_of
+
+__all__ = ["Dynamic", "Template", "names_in", "render", "template_end"]
 
 _TOKEN = re.compile(r"""\\.|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[{}]""", re.DOTALL)
-NO_NAMES: frozenset[str] = frozenset()
+
+
+class _UrlPlace(enum.Enum):
+    """Where in a URL an expression stands, which decides how its value is written."""
+
+    FREE = "the scheme, the host or a whole query, where the value is a piece of URL"
+    PATH = "the path"
+    VALUE = "the value of a param"
 
 
 def template_end(text: str, start: int, stop: int = sys.maxsize) -> int:
-    """The index after the `}}` that closes the `{{` at `start`, or -1."""
+    """Return the index after the `}}` that closes the `{{` at `start`, or -1."""
     depth = 0
     for token in _TOKEN.finditer(text, start + 2, stop):
         if token[0] == "{":
@@ -32,20 +43,10 @@ def template_end(text: str, start: int, stop: int = sys.maxsize) -> int:
     return -1
 
 
-class Dynamic:
-    """A part of a step whose value is known only when it runs."""
-
-    __slots__ = ()
-    uses: frozenset[str]
-
-    def render(self, scope: Scope) -> Any:
-        raise NotImplementedError
-
-
 class Template(Dynamic):
-    """Literal text never passes through Jinja, which would change its line ends and read `{%` in it."""
+    """Text with expressions in it. The text never passes through Jinja, which would change line ends and read `{%`."""
 
-    __slots__ = ("is_url", "parts", "text", "uses", "where")
+    __slots__ = ("_places", "is_url", "parts", "text", "uses", "where")
 
     def __init__(self, text: str, where: Where, is_url: bool = False) -> None:
         self.text = text
@@ -57,34 +58,41 @@ class Template(Dynamic):
             raise fault.at(where) from None
         used = [part.uses for part in self.parts if isinstance(part, Expression)]
         self.uses = used[0] if len(used) == 1 else NO_NAMES.union(*used)
+        self._places = _url_places(self.parts) if is_url else {}
 
     def __repr__(self) -> str:
         return f"Template({self.text!r})"
 
     def render(self, scope: Scope) -> Any:
         try:
-            if len(self.parts) == 1 and isinstance(self.parts[0], Expression):
-                value = self.parts[0].evaluate(scope, self.where.source)
-                if self.is_url and value in ("", ".", ".."):
-                    return _in_url(value, "/", self.parts[0])
-                return value
+            if len(self.parts) == 1 and isinstance(only := self.parts[0], Expression):
+                value = only.evaluate(scope, self.where.source)
+                return _in_url(value, _UrlPlace.PATH, only) if self.is_url and value in ("", ".", "..") else value
             return self._join(scope)
         except Fault as fault:
             raise fault.at(self.where) from None
 
     def _join(self, scope: Scope) -> str:
-        pieces, literal, size, pending = [], "", 0, False
-        for part in self.parts:
+        pieces: list[Any] = []
+        size, is_plain = 0, True
+        for position, part in enumerate(self.parts):
             if isinstance(part, str):
-                piece = part
-                literal += part
-            else:
-                value = part.evaluate(scope, self.where.source)
-                pending = pending or isinstance(value, Pending)
-                piece = _in_url(value, literal, part) if self.is_url else as_text(value)
-            allow(size := size + len(piece))
-            pieces.append(piece)
-        return Pending("".join(pieces)) if pending else "".join(pieces)
+                pieces.append(part)
+                continue
+            value = part.evaluate(scope, self.where.source)
+            if self.is_url:
+                value = _in_url(value, self._places[position], part)
+            if value is not None:
+                value = as_text(value)
+                allow(size := size + len(value))
+            is_plain = is_plain and type(value) is str and value != ""
+            pieces.append(value)
+        if is_plain:
+            return "".join(pieces)
+        for mark in (Pending, Garbled):
+            if any(isinstance(piece, mark) for piece in pieces):
+                return mark(joined(pieces))
+        return joined(pieces)
 
 
 def _split(text: str) -> Iterator[str | Expression]:
@@ -101,45 +109,33 @@ def _split(text: str) -> Iterator[str | Expression]:
     yield text[done:]
 
 
-def _in_url(value: Any, before: str, part: Expression) -> str:
-    """A value in a URL stays one value, whatever it holds. `before` is the literal text to its left."""
-    text = as_text(value)
-    if isinstance(value, Raw | Pending):
-        return text
-    if "?" in before:
-        return quote(as_bytes(text), safe="") if "=" in re.split("[?&]", before)[-1] else text
-    if "/" not in before.replace("://", "", 1):
-        return text
-    if value is None or not text.strip("/") or not {".", ".."}.isdisjoint(text.split("/")):
-        shown = "null" if value is None else "empty" if not text else f"`{text}`"
+def _url_places(parts: tuple[str | Expression, ...]) -> dict[int, _UrlPlace]:
+    """Return the place of each expression, by its position among the parts. The literal text before it tells."""
+    places, before = {}, ""
+    for position, part in enumerate(parts):
+        if isinstance(part, str):
+            before += part
+        elif "?" in before:
+            places[position] = _UrlPlace.VALUE if "=" in re.split("[?&]", before)[-1] else _UrlPlace.FREE
+        else:
+            places[position] = _UrlPlace.PATH if "/" in before.replace("://", "", 1) else _UrlPlace.FREE
+    return places
+
+
+def _in_url(value: Any, place: _UrlPlace, part: Expression) -> Any:
+    """Return a value as it goes into a URL, where it stays one value whatever it holds."""
+    if place is _UrlPlace.FREE or type(value) is int or isinstance(value, Raw | Pending):
+        return value
+    text, outline = as_text(value), outline_of(value)
+    if place is _UrlPlace.PATH and (outline == GAP or not text.strip("/") or {".", ".."} & set(text.split("/"))):
+        shown = "empty" if not text else "null" if outline == GAP else f"`{text}`"
         raise Fault(
             f"{{{{ {part.text} }}}} is {shown}, so the URL would name another resource",
             f"check where the value comes from; raw({part.text}) sends it anyway",
         )
-    return quote(as_bytes(text), safe="/")
-
-
-def render(data: Any, scope: Scope) -> Any:
-    """A copy of the data with its templates rendered. What they give is never rendered again."""
-    if isinstance(data, str):
-        return data
-    if isinstance(data, dict):
-        return {
-            key if isinstance(key, str) else as_text(key.render(scope)): render(value, scope)
-            for key, value in data.items()
-        }
-    if isinstance(data, list):
-        return [render(value, scope) for value in data]
-    return data.render(scope) if isinstance(data, Dynamic) else data
-
-
-def names_in(data: Any) -> frozenset[str]:
-    """What the templates in the data use."""
-    if isinstance(data, Dynamic):
-        return data.uses
-    found = NO_NAMES
-    if isinstance(data, dict | list | tuple):
-        for part in (*data, *data.values()) if isinstance(data, dict) else data:
-            if not isinstance(part, str) and not (uses := names_in(part)) <= found:
-                found = found | uses if found else uses
-    return found
+    if isinstance(value, Encoded):
+        return text
+    safe = "/" if place is _UrlPlace.PATH else ""
+    encoded = quote(as_bytes(text), safe)
+    has_gap = value is None or isinstance(value, Gapped)
+    return gapped(encoded, quote(as_bytes(outline), safe)) if has_gap else encoded

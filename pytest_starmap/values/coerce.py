@@ -18,18 +18,19 @@ class NotYetKnown(Fault):
 
 
 def wrong(name: str, wanted: str, value: Any, fix: str = "") -> Fault:
+    """Return the fault for a value that is not what its key needs."""
     if isinstance(value, Pending):
         return NotYetKnown(name)
     shown = as_text(value) if is_number(value) else "empty text" if value == "" else a_type(value)
     return Fault(f"`{name}` must be {wanted}, not {shown}", fix)
 
 
-def boolean(name: str, value: Any) -> bool:
+def boolean(name: str, value: Any, fix: str = "") -> bool:
     if isinstance(value, bool):
         return value
     if isinstance(value, str) and value.strip().lower() in ("true", "false"):
         return value.strip().lower() == "true"
-    raise wrong(name, "true or false", value)
+    raise wrong(name, "true or false", value, fix)
 
 
 def _number(value: Any) -> Any:
@@ -67,9 +68,7 @@ def concurrency(name: str, value: Any) -> int:
 
 
 def condition(name: str, value: Any) -> bool:
-    if isinstance(value, bool) or value in ("true", "false"):
-        return value in (True, "true")
-    raise wrong(name, "true or false", value, 'write a comparison in a template: "{{ count > 0 }}"')
+    return boolean(name, value, 'write a comparison, as in "{{ count > 0 }}", or add `| bool` for yes, no, 1 and 0')
 
 
 def text(name: str, value: Any) -> str:
@@ -79,7 +78,7 @@ def text(name: str, value: Any) -> str:
 
 
 def line(name: str, value: Any) -> str:
-    """Text that goes into a header or a command, where a line break would start another."""
+    """Return text for a header or a command, where a line break would start another."""
     if _LINE_BREAK.search(found := text(name, value)):
         raise Fault(
             f"`{name}` holds a line break or a NUL, which can't be sent there", "remove it, for instance with |trim"
@@ -89,7 +88,8 @@ def line(name: str, value: Any) -> str:
 
 def mapping(name: str, value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise wrong(name, "a mapping", value, "write it without quotes, as {key: value}" * isinstance(value, str))
+        fix = "write it without quotes, as {key: value}" if isinstance(value, str) else ""
+        raise wrong(name, "a mapping", value, fix)
     return value
 
 

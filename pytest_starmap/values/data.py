@@ -8,7 +8,7 @@ import enum
 import json
 import re
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
 from ..errors import Fault
@@ -183,6 +183,19 @@ def equal(left: Any, right: Any) -> bool:
     return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
 
 
+def identity(value: Any) -> Hashable:
+    """Return a stand-in that can be hashed, and that is equal for values that are equal as JSON."""
+    if isinstance(value, str) or type(value) is int:
+        return value
+    if isinstance(value, dict):
+        return frozenset((key, identity(part)) for key, part in value.items())
+    if isinstance(value, list):
+        return tuple(map(identity, value))
+    if isinstance(value, float):
+        return exact(value)
+    return type(value).__name__, repr(value)
+
+
 def _not_json(value: Any) -> NoReturn:
     fix = "wrap it in b64encode() or hex_encode()" if isinstance(value, bytes) else "turn it into text or a number"
     raise Fault(f"{a_type(value)} can't be written as JSON or text", fix)
@@ -242,7 +255,7 @@ def try_json(text: str) -> Any:
 
 def derived_from(source: Any, value: Any) -> Any:
     """Return a value that was made from `source`. If that is Garbled, so is each text in it that has a lost part."""
-    if not isinstance(source, Garbled):
+    if not isinstance(source, Garbled) or not isinstance(value, str | list | dict):
         return value
     return map_leaves(value, lambda leaf: Garbled(leaf) if isinstance(leaf, str) and "\ufffd" in leaf else leaf)
 

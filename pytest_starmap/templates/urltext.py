@@ -1,0 +1,107 @@
+"""Text on its way into a URL: what is encoded already, and where an empty value left a gap."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+from urllib.parse import quote
+
+from ..errors import Fault
+from ..values.data import Pending, as_text, is_empty
+from .dynamic import Dynamic
+
+# Marks a gap in an outline. Neither percent-encoding nor a change of case alters it.
+GAP = "~0~"
+_LOST_PART = re.compile(rf"(?<=[/?&=])(?:{GAP})++(?![^/?&#.;,])")
+_CHANGING_METHODS = ("DELETE", "PUT", "PATCH")
+
+
+class Raw(str):
+    """Text from raw(), which goes into a URL as it is, even if it is empty."""
+
+
+class Encoded(str):
+    """Text that is percent-encoded already, and so must not be encoded again."""
+
+
+class Gapped(str):
+    """Text that was put together from parts, of which one was empty or null."""
+
+    outline: str  # the same text with GAP in place of each such part
+
+
+def outline_of(value: Any) -> Any:
+    """Return the value with GAP for each part that is empty or null. If there is none, return the value itself."""
+    if isinstance(value, str):
+        return value.outline if isinstance(value, Gapped) else value if value or isinstance(value, Raw) else GAP
+    if isinstance(value, list | tuple):
+        parts = [outline_of(part) for part in value]
+        if any(part is not old for part, old in zip(parts, value, strict=True)):
+            return tuple(parts) if isinstance(value, tuple) else parts
+    elif isinstance(value, dict) and (parts := outline_of(old_parts := list(value.values()))) is not old_parts:
+        return dict(zip(value, parts, strict=True))
+    return GAP if value is None else value
+
+
+def gapped(text: str, outline: str) -> str:
+    """Return the text, marked if its outline has a gap."""
+    if GAP not in outline:
+        return text
+    marked = Gapped(text)
+    marked.outline = outline
+    return marked
+
+
+def keeping_gaps(function: Callable[..., Any], *parts: Any) -> Any:
+    """Call a function that builds text from parts. To see where an empty one went, call it again on their outlines."""
+    result = function(*parts)
+    if not isinstance(result, str) or (outlines := outline_of(parts)) is parts:
+        return result
+    try:
+        outline = function(*outlines)
+    except Exception:
+        return result  # it can't take text there, so the part was not one of the text's
+    return gapped(result, outline) if isinstance(outline, str) else result
+
+
+def joined(values: list[Any]) -> str:
+    """Return the values as one text, which keeps the marks that they have."""
+    text: str = keeping_gaps(lambda *parts: "".join(map(as_text, parts)), *values)
+    if not isinstance(text, Gapped) and any(isinstance(value, Encoded) for value in values):
+        plain = "".join(as_text(value) for value in values if not isinstance(value, Encoded))
+        if plain.isascii() and quote(plain) == plain:
+            return Encoded(text)
+    return text
+
+
+def refuse_lost_target(method: Any, written: Mapping[str, Any], rendered: Mapping[str, Any]) -> None:
+    """Raise if an empty value took a path segment or a param from a request that changes or deletes what it names."""
+    if not (isinstance(method, str) and method.upper() in _CHANGING_METHODS):
+        return
+    consequence = f"so the {method.upper()} would act on something else"
+    url = rendered.get("url")
+    if isinstance(url, Gapped) and _LOST_PART.search(url.outline):
+        cause = f"a value in `url` is empty or null, {consequence}: {url.outline.replace(GAP, '<empty>')}"
+        raise Fault(cause, "check where the value comes from; put it in raw() to send it anyway")
+    if "url" in written and url is None and written["url"] is not None:
+        raise Fault(f"`url` is null, {consequence}", "check where the value comes from")
+    if lost := _lost_param("params", written.get("params"), rendered.get("params")):
+        fix = "check where the value comes from; raw('') sends an empty one, and a plain null leaves one out"
+        raise Fault(f"`{lost}` is empty or null, {consequence}", fix)
+
+
+def _lost_param(name: str, written: Any, value: Any) -> str:
+    """Return the name of a param that a template left without a value, or ""."""
+    is_templated = isinstance(written, Dynamic)
+    if is_templated and not isinstance(value, Raw | Pending):
+        if is_empty(value) or (isinstance(value, Gapped) and not value.outline.replace(GAP, "")):
+            return name
+    if isinstance(value, dict):
+        names, values = [f"{name}.{key}" for key in value], list(value.values())
+    elif isinstance(value, list):
+        names, values = [name for _ in value], value
+    else:
+        return ""
+    sources = [written for _ in values] if is_templated else written.values() if isinstance(written, dict) else written
+    return next(filter(None, map(_lost_param, names, sources or (), values)), "")
