@@ -30,8 +30,8 @@ def each(path, op, value=None):
 
 HOLDS = [
     "$.zero == 0", "$.no == false", "$.one == 1.0", "$.nil == null", '$.digits == "007"', "$.digits == 007", "$.text == 'Hello 世界'",
-    "$.one != true", "$.nil != 0", '$.blank != null', "$.half > 0", "$.half <= 0.5", '$.digits lt "1"', "$.one>=1",
-    "$.text contains 世界", "$.list contains 2", "$ contains nil", "$.text not_contains bye", "$.list not_contains true",
+    "$.nil != 0", '$.blank != null', "$.half > 0", "$.half <= 0.5", '$.text lt "I"', "$.one>=1",
+    "$.text contains 世界", "$.list contains 2", "$ contains nil", "$.text not_contains bye", "$.list not_contains 4",
     "$.one in [1, 2]", '$.text not_in ["a"]', "$.nil exists", "$.gone not_exists", "$.nil.deeper not_exists",
     "$.nil empty", "$.blank empty", "$.none empty", "$.zero not_empty", "$.no not_empty", r"$.half regex ^0\.\d$", "$.text regex [世]",
     "$.text starts_with Hello", "$.text ends_with 界", "$.one type integer", "$.half type number", "$.nil type null",
@@ -55,6 +55,7 @@ FAILS = [
     ('$.one == "1"', '"1" (string)'), ("$.list == [3, true, 2, 1]", "at 1: 1 (number), expected true"), ("$.nil == 0", "actual:   null"),
     ("$.blank == null", '"" (string)'), ("$.gone == null", "has no `gone`"), ("$.gone != 1", "is missing"), ("$.gone empty", "is missing"),
     ("$.digits != 7", "can't compare a string with a number"), ('$.one not_in ["1"]', "can't compare a number with a string"),
+    ("$.one != true", "a number with a boolean"), ("$.list not_contains true", "a boolean with a number"), ('$.digits lt "1"', "|float"),
     ("$.digits > 1", "a string with a number"), ("$.yes > 0", "a boolean with a number"), ("$.nil < 1", "null with a number"),
     ("$.one not_contains 1", "can't look for"), ("$.digits not_contains 7", "can't look for"), ("$.yes in [1]", "but it is true"),
     ("$.nil not_exists", "but it is null"), ("$.zero empty", "but it is 0"), ("$.none not_empty", "but it is []"), ("$.list regex 1", "an array"),

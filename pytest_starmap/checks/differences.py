@@ -2,7 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from ..values.data import MISSING, equal
+from .pairing import matching, nearest
+from .placeholders import Placeholder
 
 
 class Difference(NamedTuple):
@@ -12,3 +19,80 @@ class Difference(NamedTuple):
     actual: Any
     expected: Any
     reason: str = ""  # if given, reports show it in place of `expected`; it never quotes `actual`, which may be secret
+
+
+class Pair(NamedTuple):
+    """The parts of two objects or lists that belong together. Either may be MISSING."""
+
+    key: str  # in a list, the position of the actual element, or `*` if that has none
+    actual: Any
+    expected: Any
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One way to compare whole values. The expected one may hold placeholders."""
+
+    allows_more_keys: bool = False
+    any_order: bool = False
+
+    def fits(self, actual: Any, expected: Any) -> bool:
+        if isinstance(expected, dict):
+            if not isinstance(actual, dict):
+                return False
+            met = 0
+            for key, part in expected.items():
+                if not self.fits(found := actual.get(key, MISSING), part):
+                    return False
+                met += found is not MISSING
+            return self.allows_more_keys or met == len(actual)
+        if isinstance(expected, list):
+            return isinstance(actual, list) and len(actual) <= len(expected) and self._elements_fit(actual, expected)
+        return expected.admits(actual) if isinstance(expected, Placeholder) else equal(expected, actual)
+
+    def _elements_fit(self, actual: list[Any], expected: list[Any]) -> bool:
+        if not self.any_order or len(expected) < 2:
+            return all(itertools.starmap(self.fits, itertools.zip_longest(actual, expected, fillvalue=MISSING)))
+        met = matching(actual, expected, self.fits)
+        unmet = (part for position, part in enumerate(expected) if position not in met)
+        return len(met) == len(actual) and all(self.fits(MISSING, part) for part in unmet)
+
+    def differences(self, actual: Any, expected: Any, keys: tuple[str, ...] = ()) -> Iterator[Difference]:
+        if (pairs := self.pairs(actual, expected)) is not None:
+            for pair in pairs:
+                yield from self.differences(pair.actual, pair.expected, (*keys, pair.key))
+        elif not self.fits(actual, expected):
+            yield Difference(keys, actual, expected)
+
+    def pairs(self, actual: Any, expected: Any) -> list[Pair] | None:
+        """Return the parts of two objects or of two lists side by side, or None for any other values."""
+        if isinstance(actual, dict) and isinstance(expected, dict):
+            pairs = [Pair(key, actual.get(key, MISSING), part) for key, part in expected.items()]
+            if not self.allows_more_keys:
+                pairs += [Pair(key, part, MISSING) for key, part in actual.items() if key not in expected]
+            return pairs
+        if isinstance(actual, list) and isinstance(expected, list):
+            return self._in_any_order(actual, expected) if self.any_order else self._in_order(actual, expected)
+        return None
+
+    def _in_order(self, actual: list[Any], expected: list[Any]) -> list[Pair]:
+        """Pair by position, but a common end from the back, so that one lost element is one difference."""
+        shorter = min(len(actual), len(expected))
+        start = end = 0
+        if len(actual) != len(expected):
+            while start < shorter and self.fits(actual[start], expected[start]):
+                start += 1
+            while start + end < shorter and self.fits(actual[-1 - end], expected[-1 - end]):
+                end += 1
+        front = itertools.zip_longest(actual[: len(actual) - end], expected[: len(expected) - end], fillvalue=MISSING)
+        pairs = [Pair(str(position), *both) for position, both in enumerate(front)]
+        return pairs + [Pair(str(len(actual) - back), actual[-back], expected[-back]) for back in range(end, 0, -1)]
+
+    def _in_any_order(self, actual: list[Any], expected: list[Any]) -> list[Pair]:
+        met = matching(actual, expected, self.fits)
+        spare = sorted(set(range(len(actual))) - set(met.values()))
+        unmet = [at for at, part in enumerate(expected) if at not in met and not self.fits(MISSING, part)]
+        met |= nearest(actual, expected, spare, unmet)
+        partners = {position: expected[at] for at, position in met.items()}
+        pairs = [Pair(str(position), part, partners.get(position, MISSING)) for position, part in enumerate(actual)]
+        return pairs + [Pair("*", MISSING, part) for at, part in enumerate(expected) if at not in met]

@@ -4,58 +4,63 @@ from __future__ import annotations
 
 import inspect
 import operator
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import Fault, Source, describe, suggest
-from ..values.data import MISSING, a_type, as_text, equal, is_empty, is_number, type_name
-from .suffixes import compile_regex
+from ..values.data import Garbled, a_type, as_text, equal, is_empty, is_number, type_name
+from ..values.patterns import Pattern
+from .absence import GARBLED, why_disguised, why_never_among, why_never_equal
+from .differences import Comparison, Difference
+from .ordering import sizes
+from .placeholders import KINDS
 
 _TYPES = ("string", "number", "integer", "boolean", "null", "array", "object")
 
 
 class Mismatch(Exception):
-    """A comparison fails for a reason worth telling. `inner` is (keys, actual, expected) of the part at fault."""
+    """A comparison fails for a reason worth telling."""
 
-    def __init__(self, reason: str, inner: tuple[tuple[str, ...], Any, Any] | None = None) -> None:
+    def __init__(self, reason: str, differences: Iterable[Difference] = ()) -> None:
         super().__init__(reason)
         self.reason = reason
-        self.inner = inner
+        self.differences = list(differences)
 
 
 class Incomparable(Mismatch):
-    """The op does not apply to values of these types."""
+    """The op can't tell anything about these values, so its opposite would not hold either."""
 
 
 @dataclass(frozen=True)
 class Op:
+    """A comparison. `holds` and `differences` take the actual value, and the expected one as `accepts` returned it."""
+
     name: str
     holds: Callable[[Any, Any], bool]
-    # Checks the expected value and gives it in the form that `holds` takes. None: the op takes no value.
+    # Raises Fault if the expected value is of no use to the op. None if the op takes no value.
     accepts: Callable[[Any, Source], Any] | None = lambda value, source: value
+    differences: Callable[[Any, Any], Iterable[Difference]] | None = None  # asked only once `holds` has said no
+    in_any_order: Op | None = None  # what runs in its place under `any_order: true`
 
 
-def _incomparable(actual: Any, expected: Any) -> Mismatch:
-    return Incomparable(f"can't compare {a_type(actual)} with {a_type(expected)}")
-
-
-def clash(left: Any, right: Any) -> bool:
-    """Text against a number or boolean: they always differ, so the check would prove nothing."""
-    return any(isinstance(a, str) and isinstance(b, int | float) for a, b in ((left, right), (right, left)))
+def _demand_evidence(reason: str) -> bool:
+    """Return True, unless there is a reason why finding nothing proves nothing."""
+    if reason:
+        raise Incomparable(reason)
+    return True
 
 
 def _ne(actual: Any, expected: Any) -> bool:
-    if clash(actual, expected):
-        raise _incomparable(actual, expected)
-    return not equal(actual, expected)
+    return not equal(actual, expected) and _demand_evidence(why_never_equal(actual, expected))
 
 
 def _ordering(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
     def holds(actual: Any, expected: Any) -> bool:
-        if (is_number(actual) and is_number(expected)) or (isinstance(actual, str) and isinstance(expected, str)):
-            return compare(actual, expected)
-        raise _incomparable(actual, expected)
+        try:
+            return compare(*sizes([actual, expected]))
+        except Fault as fault:
+            raise Incomparable(fault.cause) from None
 
     return holds
 
@@ -68,61 +73,57 @@ def _contains(actual: Any, expected: Any) -> bool:
     raise Incomparable(f"can't look for {a_type(expected)} in {a_type(actual)}")
 
 
-def _not_in(actual: Any, options: list[Any]) -> bool:
-    if all(type_name(option) != type_name(actual) for option in options):
-        for option in options:
-            _ne(actual, option)
-    return not _contains(options, actual)
-
-
 def _not_contains(actual: Any, expected: Any) -> bool:
-    return _not_in(expected, actual) if isinstance(actual, list) else not _contains(actual, expected)
+    if _contains(actual, expected):
+        return False
+    if isinstance(actual, list):
+        return _demand_evidence(why_never_among(expected, actual))
+    texts = [expected, *actual] if isinstance(actual, dict) else [expected, actual]
+    if any(isinstance(text, Garbled) for text in texts):
+        raise Incomparable(GARBLED)
+    if isinstance(actual, dict) and expected in actual.values():
+        raise Incomparable("on an object it looks only at the keys, and this is one of the values")
+    return True
+
+
+def _not_in(actual: Any, options: list[Any]) -> bool:
+    if _contains(options, actual):
+        return False
+    # Options of several types, as in [null, false, ""], are meant for a value of any type.
+    spans_types = len({type_name(option) for option in options if option is not None}) > 1
+    return _demand_evidence((why_disguised if spans_types else why_never_among)(actual, options))
 
 
 def _on_text(test: Callable[[str, str], bool]) -> Callable[[Any, Any], bool]:
     def holds(actual: Any, expected: Any) -> bool:
         if isinstance(actual, str) and isinstance(expected, str):
             return test(actual, expected)
-        raise _incomparable(actual, expected)
+        raise Incomparable(f"can't compare {a_type(actual)} with {a_type(expected)}")
 
     return holds
 
 
-def _regex(actual: Any, pattern: str) -> bool:
+def _regex(actual: Any, pattern: Pattern) -> bool:
     if not (isinstance(actual, str) or is_number(actual)):
         raise Incomparable(f"can't search {a_type(actual)} for a pattern")
-    return compile_regex(pattern).search(as_text(actual)) is not None
+    if isinstance(actual, Garbled) and ("(?!" in pattern.text or "(?<!" in pattern.text):
+        raise Incomparable(GARBLED)
+    return pattern.search(as_text(actual)) is not None
 
 
 def _has_type(actual: Any, name: str) -> bool:
-    return is_number(actual) and actual % 1 == 0 if name == "integer" else type_name(actual) == name
-
-
-def first_difference(actual: Any, expected: Any, exact: bool) -> tuple[tuple[str, ...], Any, Any] | None:
-    """Where two values part. Unless `exact`, the actual objects may have more keys."""
-    if isinstance(actual, dict) and isinstance(expected, dict):
-        parts = [(key, actual.get(key, MISSING), value) for key, value in expected.items()]
-        if exact:
-            parts += [(key, value, MISSING) for key, value in actual.items() if key not in expected]
-    elif isinstance(actual, list) and isinstance(expected, list) and len(actual) == len(expected):
-        parts = [(str(index), *pair) for index, pair in enumerate(zip(actual, expected, strict=True))]
-    else:
-        return None if equal(actual, expected) else ((), actual, expected)
-    for key, mine, theirs in parts:
-        if found := first_difference(mine, theirs, exact):
-            return (key, *found[0]), found[1], found[2]
-    return None
-
-
-def _subset(actual: Any, expected: Any) -> bool:
-    if found := first_difference(actual, expected, exact=False):
-        raise Mismatch("", found)
-    return True
+    return KINDS["integer"](actual) if name == "integer" else type_name(actual) == name
 
 
 def _filled(value: Any, source: Source) -> Any:
     if is_empty(value):
         raise Fault("the value is empty, so the check would prove nothing", "give a value, or use `exists`")
+    return value
+
+
+def _some_keys(value: Any, source: Source) -> Any:
+    if value == {}:
+        raise Fault("every object has the subset {}, so the check would prove nothing", "give keys, or use `type`")
     return value
 
 
@@ -132,10 +133,10 @@ def _a_list(value: Any, source: Source) -> Any:
     return value
 
 
-def _a_pattern(value: Any, source: Source) -> str:
+def _a_pattern(value: Any, source: Source) -> Pattern:
     if isinstance(_filled(value, source), list | dict):
         raise Fault(f"a pattern is text, not {a_type(value)}", "put it in single quotes")
-    return compile_regex(as_text(value)).pattern
+    return Pattern(as_text(value))
 
 
 def _a_type_name(value: Any, source: Source) -> str:
@@ -144,8 +145,15 @@ def _a_type_name(value: Any, source: Source) -> str:
     return name
 
 
+def _whole_value_op(name: str, accepts: Callable[[Any, Source], Any], comparison: Comparison) -> Op:
+    unordered = replace(comparison, any_order=True)
+    return Op(
+        name, comparison.fits, accepts, comparison.differences, Op(name, unordered.fits, accepts, unordered.differences)
+    )
+
+
 def custom_op(name: str, function: Callable[..., Any]) -> Op:
-    """An op from a plugin: a function of (actual, value), or of (actual) alone."""
+    """Return the op for a plugin's function of (actual, value), or of (actual) alone."""
     takes_value = len(inspect.signature(function).parameters) != 1
 
     def holds(actual: Any, expected: Any) -> bool:
@@ -162,9 +170,9 @@ def custom_op(name: str, function: Callable[..., Any]) -> Op:
     return Op(name, holds) if takes_value else Op(name, holds, None)
 
 
-# `schema` reads files, so it is added where files can be read.
+# `schema` and `matches` read files, so they are added in `contracts`, where files can be read.
 OPS = (
-    Op("eq", equal),
+    _whole_value_op("eq", lambda value, source: value, Comparison()),
     Op("ne", _ne),
     *(Op(name, _ordering(getattr(operator, name))) for name in ("gt", "ge", "lt", "le")),
     Op("contains", _contains, _filled),
@@ -179,5 +187,5 @@ OPS = (
     Op("starts_with", _on_text(str.startswith), _filled),
     Op("ends_with", _on_text(str.endswith), _filled),
     Op("type", _has_type, _a_type_name),
-    Op("subset", _subset),
+    _whole_value_op("subset", _some_keys, Comparison(allows_more_keys=True)),
 )

@@ -1,6 +1,7 @@
 """The fields that a result has, so that a path to one it lacks is an error and not just missing.
 
 A shape is None (anything goes), a mapping of names to shapes, or a list that holds its elements' shape.
+In a mapping, the name `*` stands for any name.
 """
 
 from __future__ import annotations
@@ -10,14 +11,15 @@ from typing import Any
 
 from ..errors import Fault, suggest
 from ..values.data import list_index
-from .paths import Path
+from .records import Path
 
 
 def fields(names: str, **nested: Any) -> dict[str, Any]:
+    """Return a shape with these names, which may hold anything, and the nested ones."""
     return {**dict.fromkeys(names.split()), **nested}
 
 
-PLAIN = fields("ok kind elapsed_ms extract", error=fields("type message"))
+PLAIN = fields("ok kind elapsed_ms extract vars", error=fields("type message"))
 WITH_VALUE = fields("value", **PLAIN)
 BATCH_ROOTS = ("summary", "items")
 ROOTS = (*WITH_VALUE, "request", "response", "name", *BATCH_ROOTS)
@@ -33,6 +35,7 @@ def of_batch(response: Any) -> dict[str, Any]:
 
 
 def verify(path: Path, shape: Any, owner: str) -> None:
+    """Raise if the path names a field that the shape lacks. `owner` is what the message calls the shape."""
     for part in path.parts:
         if isinstance(shape, list):
             if part.kind == "filter":
@@ -44,6 +47,8 @@ def verify(path: Path, shape: Any, owner: str) -> None:
             return
         elif part.argument in shape:
             shape = shape[part.argument]
+        elif "*" in shape:
+            shape = shape["*"]
         else:
             response = shape.get("response")
             misplaced = isinstance(response, Mapping) and part.argument in response

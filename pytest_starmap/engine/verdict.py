@@ -7,21 +7,23 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..checks import shapes
-from ..checks.paths import Check, Checked, Miss, Path, evaluate, expected_of, rehearse, resolve
+from ..checks.evaluation import evaluate, extracted, rehearse_check, rehearse_path
+from ..checks.records import Check, Checked, Miss, Path
 from ..errors import Fault
 from ..model import Extract, Variable
 from ..protocols.base import Protocol
+from ..templates.dynamic import render
 from ..templates.scope import Scope
-from ..templates.template import render
 from ..values.data import Pending, json_dumps, nested
 from .outcome import Outcome, Problem, learn_result
 from .results import RequestResult
 
-_TALLYING = ("eq", "ne", "gt", "ge", "lt", "le", "in")
+# The paths under `response` at which a protocol shows that the server refused.
 Refusals = tuple[tuple[str, ...], ...]
 
 
 def verify_paths(users: Iterable[Extract | Check], protocol: Protocol, in_batch: bool) -> None:
+    """Raise if a path names a field that this protocol's results never have."""
     for user in users:
         try:
             _verify(user.path, protocol, in_batch)
@@ -42,9 +44,9 @@ def extract(outcome: Outcome, extracts: Iterable[Extract], scope: Scope, dry: bo
     for wanted in extracts:
         try:
             if dry:
-                rehearse(wanted.path, scope)
+                rehearse_path(wanted.path, scope)
                 value = Pending(f"<{wanted.alias}>")
-            elif isinstance(at := resolve(wanted.path, root, scope), Miss):
+            elif isinstance(at := extracted(wanted.path, root, scope), Miss):
                 outcome.problems.append(Problem("check", wanted.where, unfound=(wanted, at)))
                 continue
             else:
@@ -63,6 +65,7 @@ def extract(outcome: Outcome, extracts: Iterable[Extract], scope: Scope, dry: bo
 
 
 def assign(variables: Iterable[Variable], scope: Scope) -> None:
+    """Render and bind variables in order, so that each can use those before it."""
     for variable in variables:
         value = render(variable.value, scope)
         scope.secrets.learn_variable(value, variable.name, variable.where)
@@ -79,8 +82,7 @@ def check(outcome: Outcome, checks: Iterable[Check], scope: Scope, dry: bool) ->
             continue  # the step has failed on the alias already; "undefined" would make it look like a typo
         try:
             if dry:
-                rehearse(each.path, scope)
-                expected_of(each, scope)
+                rehearse_check(each, scope)
                 continue
             outcome.checks.append(checked := evaluate(each, root, scope))
         except Fault as fault:
@@ -94,7 +96,7 @@ def check(outcome: Outcome, checks: Iterable[Check], scope: Scope, dry: bool) ->
 
 
 def demand_ok(outcome: Outcome, scope: Scope, refusal: str, refused_in: Refusals = ()) -> None:
-    """A result that is not `ok` fails, unless an assert expects just that."""
+    """Fail a result that is not `ok`, unless an assert expects just that."""
     result = outcome.result
     assert result is not None
     if result.ok or any(checked.passed and _expects(checked, refused_in, scope) for checked in outcome.checks):
@@ -118,12 +120,18 @@ def demand_ok(outcome: Outcome, scope: Scope, refusal: str, refused_in: Refusals
 
 
 def excuses_failures(outcome: Outcome) -> bool:
-    """Return whether an assert on a batch's summary allows the items that failed."""
-    return any(
-        checked.passed and checked.check.op.name in _TALLYING and checked.check.path.is_just("summary", tally)
-        for checked in outcome.checks
-        for tally in ("fail", "pass")
-    )
+    """Return whether an assert on a batch's summary bounds its failures, and so allows those that there were."""
+    return any(checked.passed and _bounds_failures(checked) for checked in outcome.checks)
+
+
+def _bounds_failures(checked: Checked) -> bool:
+    path, op = checked.check.path, checked.check.op
+    if path.is_just("summary", "fail"):
+        return op.name in ("eq", "in", "lt", "le")
+    if path.is_just("summary", "pass"):
+        # A least number of passes is a bound only if a batch with none would miss it.
+        return op.name in ("eq", "in") or (op.name in ("gt", "ge", "ne") and not op.holds(0, checked.prepared))
+    return False
 
 
 def _read_something(problem: Problem) -> bool:
@@ -131,11 +139,16 @@ def _read_something(problem: Problem) -> bool:
 
 
 def _expects(checked: Checked, refused_in: Refusals, scope: Scope) -> bool:
+    """Return whether a check states that the result is not `ok`, as against merely allowing it."""
     path, op = checked.check.path, checked.check.op.name
     for keys in refused_in:
-        # A refusal in the body, such as GraphQL's errors, is expected by any check that needs it to be there.
-        if len(keys) > 1 and path.keys[: len(keys) + 1] == ("response", *keys):
-            without = nested(("response", *keys), [])
+        field = ("response", *keys)
+        if len(keys) > 1 and path.keys[: len(field)] == field:
+            # A refusal in the body, such as GraphQL's errors, is expected by any check that needs it to be there.
+            without = nested(field, [])
             return op == "exists" or (op != "not_exists" and not evaluate(checked.check, without, scope).passed)
+        # So is a list with nothing in it, such as the calls of a webhook.
+        if (path.is_just(*field) and op == "empty") or (path.trail == (*field, "|len") and op == "eq"):
+            return checked.actual in ([], 0)
     spots = (("ok",), ("error", "type"), *(("response", *keys) for keys in refused_in))
     return op in ("eq", "in") and any(path.is_just(*keys) for keys in spots)

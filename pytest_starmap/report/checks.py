@@ -2,116 +2,176 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..checks.ops import first_difference
-from ..checks.paths import Checked, Miss, Path
+from ..checks.absence import keys_of
+from ..checks.differences import Difference
+from ..checks.placeholders import KINDS, Placeholder
+from ..checks.records import Checked, Miss, Path
 from ..engine.outcome import Problem
 from ..errors import suggest
 from ..masking.secrets import MASK
-from ..values.data import MISSING, a_type, as_text, list_index
-from .display import Display, cut, printable, states_the_value
+from ..values.data import MISSING, Lazy, a_type, as_text, type_name
+from .display import Display, Keys, cut, printable
 
+# pytest's explanation of how two texts differ.
 Diff = Callable[[Any, Any], list[str]]
 _DIFFABLE = 5000
+_LISTED = 100
+_SHOWN = 100  # characters of each side of a difference
+_PLAIN_KEY = re.compile(r"""[^\s.\[\]|=!<>{}"'()]+""")
 
 
 def fix_lines(fix: str, display: Display) -> list[str]:
     return [f"  fix: {display.text(fix)}"] if fix else []
 
 
+def _spelled(keys: Keys) -> str:
+    """Return keys as they are written in a path."""
+    return "".join(f".{key}" if _PLAIN_KEY.fullmatch(key) else f'["{key}"]' for key in keys).removeprefix(".")
+
+
 class Explainer:
+    """Words what went wrong with one check or extract."""
+
     def __init__(self, display: Display, diff: Diff) -> None:
         self.display = display
         self.diff = diff
 
     def source(self, problem: Problem) -> str:
+        """Return the line that the problem is on. A short secret that it states as the expected value is masked."""
         line, checked = self.display.source(problem.where), problem.checked
-        if (
-            checked
-            and self._hides(checked)
-            and isinstance(checked.check.value, str | int | float)
-            and checked.expected != ""
-        ):
-            # A short secret, written as the value that is expected.
-            before, found, after = line.rpartition(as_text(checked.check.value))
-            return before + MASK + after if found else line
-        return line
-
-    def _hides(self, checked: Checked) -> bool:
-        is_secret = self.display.secrets.is_secret_path(checked.check.path.trail)
-        return is_secret and states_the_value(checked.check.op.name, checked.expected)
+        if checked is None or not isinstance(checked.check.value, str | int | float):
+            return line
+        if MASK not in self.display.expected(checked.expected, checked.check.path.trail, checked.check.op.name):
+            return line
+        before, found, after = line.rpartition(as_text(checked.check.value))
+        return before + MASK + after if found else line
 
     def path(self, path: Path) -> str:
         return printable(cut(self.display.secrets.source(path.text), 300))
 
     def check(self, checked: Checked) -> list[str]:
-        display, check = self.display, checked.check
-        keys, takes_value = check.path.trail, check.op.accepts is not None
-        claim = f"{'each ' * check.each}{self.path(check.path)} {check.op.name}"
-        claim += f" {display.expected(checked.expected, keys, check.op.name, 60)}" * takes_value
+        display, check, keys = self.display, checked.check, checked.check.path.trail
+        claim = self._claim(checked)
+        reason = [f"  {display.text(checked.reason)}"] if checked.reason else []
         if checked.passed:
             return [f"  {claim}"]
-        if checked.miss:
-            return [f"{claim}, but the path is missing", *self.miss(checked.miss, check.path)]
+        if checked.expected is MISSING:
+            return [f"{claim}, but the result does not have that value", *reason]
+        if miss := checked.miss:
+            is_doubted = reason or (miss.broken and check.op.name == "not_exists")
+            verdict = "that could not have been seen" if is_doubted else "the path is missing"
+            return [f"{claim}, but {verdict}", *(reason or self.miss(miss, check.path))]
+        if any(difference.keys or difference.reason for difference in checked.differences):
+            return [f"{claim}, but {self._tally(checked)}", *self.differences(checked.differences, keys)]
+        # For a snapshot, this is what the file holds and not its name.
+        expected = checked.differences[0].expected if checked.differences else checked.expected
         lines = [
             f"{claim}, but it is {display.at(checked.actual, keys, 60)}",
             f"  actual:   {display.typed(checked.actual, keys)}",
         ]
-        lines += [f"  expected: {display.typed(checked.expected, keys, check.op.name)}"] * takes_value
-        inner = checked.inner
-        if check.op.name == "eq" and not check.each and isinstance(checked.actual, dict | list):
-            inner = first_difference(checked.actual, checked.expected, exact=True)
-        if inner and (inner[0] or checked.reason):
-            inner_keys, actual, expected = keys + inner[0], inner[1], inner[2]
-            wanted = f", expected {display.typed(expected, inner_keys, check.op.name)}" * takes_value
-            lines.append(
-                f"  at {display.text('.'.join(inner[0])) or 'the top'}: {display.typed(actual, inner_keys)}{wanted}"
-            )
-        lines += [f"  {display.text(checked.reason)}"] * bool(checked.reason)
-        if check.op.name == "eq" and not self._hides(checked):
-            lines += self._diff(*(inner[1:] if check.each and inner else (checked.actual, checked.expected)))
+        if check.op.accepts:
+            lines.append(f"  expected: {self._expected(expected, keys, check.op.name)}")
+        if check.op.name == "eq":
+            lines += self._text_diff(checked.actual, expected, keys)
+        return lines + reason
+
+    def _claim(self, checked: Checked) -> str:
+        check = checked.check
+        words = ["each"] if check.each else []
+        words += [self.path(check.path), check.op.name]
+        if checked.expected is MISSING:
+            words.append(self.display.secrets.source(getattr(check.value, "text", "a value from the result")))
+        elif check.op.accepts:
+            words.append(self.display.expected(checked.expected, check.path.trail, check.op.name, 60))
+        if check.any_order:
+            words.append("in any order")
+        return " ".join(words)
+
+    def _tally(self, checked: Checked) -> str:
+        count = len(checked.differences)
+        return "there is 1 difference" if count == 1 else f"there are {count:,} differences"
+
+    def _expected(self, value: Any, keys: Keys, op: str) -> str:
+        if isinstance(value, Placeholder):
+            return printable(self.display.secrets.pattern(str(value)))
+        return self.display.typed(value, keys, op)
+
+    def differences(self, differences: Sequence[Difference], keys: Keys) -> list[str]:
+        """Return a line for each difference in the value at these keys."""
+        most = _LISTED * self.display.scale
+        lines = [line for difference in differences[:most] for line in self._difference(difference, keys)]
+        if len(differences) > most:
+            lines.append(f"  ... and {len(differences) - most:,} more; -vv lists 20 times as many")
         return lines
 
-    def _diff(self, actual: Any, expected: Any) -> list[str]:
-        if not any(isinstance(actual, kind) and isinstance(expected, kind) for kind in (str, list, dict)):
+    def _difference(self, difference: Difference, outer_keys: Keys) -> list[str]:
+        display, (own_keys, actual, expected, reason) = self.display, difference
+        keys = outer_keys + own_keys
+        start = f"  at {display.text(_spelled(own_keys), 200) or 'the top'}: {self._side(actual, keys)}"
+        if reason:
+            return [f"{start}; {display.text(reason, 300)}"]
+        if expected is MISSING:
+            return [f"{start}, which is not expected"]
+        lines = [f"{start}, expected {self._side(expected, keys)}"]
+        if isinstance(expected, str) and not isinstance(expected, Placeholder):
+            if re.fullmatch(r"<\w+\??>", expected):
+                lines.append(
+                    f"    that is text, and no placeholder of `matches`; {suggest(expected.strip('<?>'), KINDS)}"
+                )
+            elif len(expected) > _SHOWN:
+                lines += [f"  {line}" for line in self._text_diff(actual, expected, keys, 0)]
+        return lines
+
+    def _side(self, value: Any, keys: Keys) -> str:
+        if isinstance(value, Placeholder):
+            return self._expected(value, keys, "matches")
+        shown = self.display.at(value, keys, _SHOWN)
+        is_typed = value is MISSING or value is None or isinstance(value, dict | list)
+        return shown if is_typed else f"{shown} ({type_name(value)})"
+
+    def _text_diff(self, actual: Any, expected: Any, keys: Keys, whole_up_to: int = _DIFFABLE) -> list[str]:
+        """Return lines that point to where two texts differ."""
+        if not (isinstance(actual, str) and isinstance(expected, str)):
             return []
-        sides = [self.display.masked(side, size=_DIFFABLE) for side in (actual, expected)]
-        if isinstance(actual, str) and max(map(len, sides)) > _DIFFABLE:
+        sides, lines = [self.display.secrets.value_at(side, keys) for side in (actual, expected)], []
+        if sides[0] == sides[1] or self.display.secrets.is_secret_path(keys):
+            return []
+        if max(map(len, sides)) > whole_up_to:
             # difflib takes minutes on long text, so it gets only the part where the two differ.
             at = next((i for i, (a, b) in enumerate(zip(*sides, strict=False)) if a != b), min(map(len, sides)))
-            return [f"  from character {at:,}:", *self._diff(*(side[at : at + 60] for side in sides))]
-        if sides[0] == sides[1] or len(json.dumps(sides)) > 2 * _DIFFABLE:
-            return []
-        lines = [line for line in self.diff(*sides)[1:] if line.strip() and not line.startswith(("Omitting", "Use -v"))]
+            sides, lines = [side[at : at + 60] for side in sides], [f"from character {at:,}:"]
+        lines += [
+            line for line in self.diff(*sides)[1:] if line.strip() and not line.startswith(("Omitting", "Use -v"))
+        ]
         most = 20 * self.display.scale
-        return [f"  {printable(cut(line, 300))}" for line in lines[:most]] + ["  ..."] * (len(lines) > most)
+        shown = [f"  {printable(cut(line, 300))}" for line in lines[:most]]
+        return [*shown, "  ..."] if len(lines) > most else shown
 
     def miss(self, miss: Miss, path: Path) -> list[str]:
-        there, reached = miss.there, printable(self.display.secrets.source(miss.reached)) or "the result"
+        display, there = self.display, miss.there
+        reached = printable(display.secrets.source(miss.reached)) or "the result"
         keys = tuple(key for key in path.trail if key in miss.reached)
-        if miss.wanted.endswith("_json") and isinstance(there, dict) and "makers" in dir(there):
-            return [
-                f"  {reached} has no {miss.wanted}: " + ("what arrived is not JSON" if there else "nothing arrived")
-            ]
+        if miss.wanted.endswith("_json") and isinstance(there, Lazy):
+            arrived = "what arrived is not JSON" if there else "nothing arrived"
+            return [f"  {reached} has no {miss.wanted}: {arrived}"]
         if miss.broken:
-            return [f"  {reached} is {self.display.typed(there, keys)}", f"  {self.display.text(miss.broken)}"]
-        if isinstance(there, dict) and there:
-            hint = suggest(miss.wanted, map(str, there), "")
-            names = self.display.text(", ".join(map(str, list(there)[:30])) + ", ..." * (len(there) > 30))
-            return [
-                f"  {reached} has no `{miss.wanted}`; it has {names}",
-                *fix_lines(hint * hint.startswith("did"), self.display),
-            ]
-        lines = [f"  {reached} is {a_type(there)} with no `{miss.wanted}`: {self.display.at(there, keys)}"]
-        if there is None or there is MISSING:
+            lines = [f"  {reached} is {display.typed(there, keys)}", f"  {display.text(miss.broken)}"]
+            return lines + fix_lines(miss.fix, display)
+        if there is None:
             return [f"  {reached} is null"]
         if miss.many:
-            lines = [f"  no element of {reached} has `{miss.wanted}`: {self.display.at(there, keys)}"]
-            lines += fix_lines(
-                "to take one of the matches, write |first or |last" * (list_index(miss.wanted) is not None),
-                self.display,
-            )
-        return lines
+            line = f"  no element of {reached} has `{miss.wanted}`: {display.at(there, keys)}"
+            return [line, *self._near(miss.wanted, [key for element in there[:100] for key in keys_of(element)])]
+        if isinstance(there, dict) and there:
+            names = [str(name) for name in there]
+            listed = display.text(", ".join([*names[:30], "..."] if len(names) > 30 else names))
+            return [f"  {reached} has no `{miss.wanted}`; it has {listed}", *self._near(miss.wanted, names)]
+        return [f"  {reached} is {a_type(there)} with no `{miss.wanted}`: {display.at(there, keys)}"]
+
+    def _near(self, wanted: str, names: list[str]) -> list[str]:
+        hint = suggest(wanted, names, "")
+        return fix_lines(hint, self.display) if hint.startswith("did") else []

@@ -8,21 +8,22 @@ from typing import Any
 
 from ..checks.operators import CHINESE_OPERATOR, op_named
 from ..checks.ops import OPS, Op
-from ..checks.paths import Check, Part, Path
+from ..checks.records import Check, Expected, Part, Path
 from ..checks.shapes import ROOTS
 from ..checks.suffixes import SUFFIXES
 from ..errors import Fault, Where, suggest
 from ..model import Vocabulary
-from ..templates.template import NO_NAMES, Template, names_in, template_end
+from ..templates.dynamic import NO_NAMES, is_dynamic, names_in
+from ..templates.template import Template, template_end
 from ..values.data import MISSING, a_type
-from .literals import load_literal, string
+from .literals import load_literal, read_literal, string
 from .located import NUMBER, check_size, compiled, number
 
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'[^']*'"""
-_KEY = re.compile(r"(?:[^\s.\[\]|=!<>{}\"'()]|\{\{.*?\}\})+")
+_KEY = re.compile(r"(?:[^\s.\[\]|=!<>{}\"'()]|\{\{.*?\}\})++")
 _INDEX = re.compile(rf"\[\s*(?:({_QUOTED})|(-?\d+|\*|\{{\{{.*?\}}\}}))\s*\]")
-_SUFFIX = re.compile(rf"\s*\|\s*(\w*)(?::(?:({_QUOTED})|((?:\{{\{{.*?\}}\}}|[^\s|])*)))?")
-_QUERY = re.compile(rf"\|\s*(?:jsonpath|xpath):({_QUOTED}|[^\s|]*)")
+_SUFFIX = re.compile(rf"\s*+\|\s*(\w*)(?::(?:({_QUOTED})|((?:\{{\{{.*?\}}\}}|[^\s|])*+)))?")
+_LITERAL_DEFAULT = re.compile(r"\s*+\|\s*default:(?=\[|\{(?!\{))")
 _BRACKETS = re.compile(rf"{_QUOTED}|\\.|[\[\]]")
 _OPERATOR = re.compile(rf"\s*([=!<>~]+|{CHINESE_OPERATOR.pattern})\s*|\s+(\w+)(?:\s+|$)")
 _FUSED_OPERATOR = re.compile(rf"{_QUOTED}|(?P<operator>{CHINESE_OPERATOR.pattern})")
@@ -53,22 +54,46 @@ def _path_at(text: str, where: Where, vocabulary: Vocabulary, depth: int) -> Pat
             parts.append(Part("filter", at, _line(text[at + 2 : end].strip(), where, vocabulary, depth + 1)))
             at = end + 1
             continue
+        elif at and (match := _LITERAL_DEFAULT.match(text, at)):
+            literal, end = read_literal(text, match.end(), where)
+            parts.append(Part("suffix", at, compiled(literal, where), "default"))
+            at = end
+            continue
         elif at and (match := _SUFFIX.match(text, at)):
             parts += _suffix(match, where, vocabulary, depth)
         elif text[at] in " \t\xa0\u3000=!<>" and at:
             break
         else:
             fix = 'keys are joined by dots, and an odd one is quoted: response.body_json["odd.key"]'
-            raise Fault(f"the path can't go on with `{text[at]}`" + f" after `{text[:at]}`" * bool(at), fix)
+            after = f" after `{text[:at]}`" if at else ""
+            raise Fault(f"the path can't go on with `{text[at]}`{after}", fix)
         at = match.end()
     if not at:
         raise Fault("the path is empty", "write one such as response.body_json.id")
-    keys = tuple(part.argument for part in parts if part.kind == "key" and isinstance(part.argument, str))
-    if query := _QUERY.search(text, 0, at):
-        # The name that a query ends in tells masking whether it reads a secret.
-        keys += tuple(re.findall(r"\w+\b(?!\()", query[1])[-1:])
-    uses = NO_NAMES.union(*(getattr(part.argument, "uses", NO_NAMES) for part in parts))
-    return Path(text[:at], tuple(parts), keys, uses)
+    return _path(text[:at], tuple(parts), is_whole=depth == 0)
+
+
+def _path(text: str, parts: tuple[Part, ...], is_whole: bool) -> Path:
+    """Sum up a path's parts. Only a whole path can start at `vars`; inside a filter, that is a key like any other."""
+    keys, trail, uses = [], [], NO_NAMES
+    for part in parts:
+        if part.kind == "key" and isinstance(part.argument, str):
+            keys.append(part.argument)
+            trail.append(part.argument)
+        elif part.suffix:
+            trail.append(f"|{part.suffix}")
+            if part.suffix in ("jsonpath", "xpath"):
+                # The name that a query ends in tells masking whether it reads a secret.
+                trail += re.findall(r"\w++(?!\()", part.argument.text)[-1:]
+        uses |= part.argument.uses if isinstance(part.argument, Check) else names_in(part.argument)
+    variable = None
+    if is_whole and parts and parts[0].argument == "vars":
+        if len(parts) < 2 or parts[1].kind != "key" or not isinstance(variable := parts[1].argument, str):
+            raise Fault("`vars` must be followed by a variable's name", "write it as vars.total")
+        if variable in ("env", "template_vars"):
+            raise Fault(f"`{variable}` is not a variable", "give a variable that value with `template_vars`")
+        uses |= {variable}
+    return Path(text, parts, tuple(keys), tuple(trail), uses, variable)
 
 
 def _key(text: str, at: int, where: Where) -> Part:
@@ -89,8 +114,10 @@ def _suffix(match: re.Match[str], where: Where, vocabulary: Vocabulary, depth: i
     argument = _unquoted(match[2]) if match[2] else match[3]
     if name == "pick":
         return [part._replace(start=at) for part in _whole_path(argument or "", where, vocabulary, depth + 1).parts]
+    if name == "default":
+        return [Part("suffix", at, compiled(argument if match[2] else _default(argument), where), name)]
     if name not in SUFFIXES:
-        fix = suggest(name, ["pick", *SUFFIXES], "quote an argument that holds `|`, or use one of")
+        fix = suggest(name, ["pick", "default", *SUFFIXES], "quote an argument that holds `|`, or use one of")
         raise Fault(f"unknown suffix `|{name}`", fix)
     suffix = SUFFIXES[name]
     if argument is None:
@@ -101,6 +128,20 @@ def _suffix(match: re.Match[str], where: Where, vocabulary: Vocabulary, depth: i
     else:
         argument = Template(argument, where) if "{{" in argument else suffix.argument(argument)
     return [Part("suffix", at, argument, name)]
+
+
+def _default(word: str | None) -> Any:
+    """Return the value that stands after `|default:` without quotes."""
+    if not word:
+        raise Fault("`|default` needs a value", 'write |default:null, |default:0 or |default:""')
+    _refuse_foreign_constant(word)
+    return number(digits) if (digits := NUMBER.fullmatch(word)) else _CONSTANTS.get(word, word)
+
+
+def _refuse_foreign_constant(word: str) -> None:
+    if word not in _CONSTANTS and (word.lower() in _CONSTANTS or word == "None"):
+        spelling = word.lower().replace("none", "null")
+        raise Fault(f"`{word}` is not JSON", f'write {spelling}, or "{word}" for the text')
 
 
 def _whole_path(text: str, where: Where, vocabulary: Vocabulary, depth: int) -> Path:
@@ -142,27 +183,28 @@ def _value(text: str, op: Op, where: Where) -> tuple[Any, bool]:
         raise Fault("the value is in typographic quotes", 'use plain ones: "text"')
     if len(words) > 1:
         raise Fault("the value is several bare words", f'put it in quotes: "{text}"; a line holds one check')
-    if text.lower() in _CONSTANTS or text == "None":
-        spelling = text.lower().replace("none", "null")
-        raise Fault(f"`{text}` is not JSON", f'write {spelling}, or "{text}" for the text')
+    _refuse_foreign_constant(text)
     if text[-1] in ".,;，；" and op.name != "regex" and len(text) > 1:
         raise Fault(f"the value ends in `{text[-1]}`", f'remove it, or write "{text}" if it is part of the value')
     if "." in text and text.partition(".")[0] in ROOTS:
-        fix = f'extract it under an alias and write {{{{ alias }}}}, or write "{text}" for the text'
+        fix = f'write {{{{ {text.removeprefix("vars.")} }}}} for its value, or "{text}" for the text'
         raise Fault(f"the value `{text}` is a path, but a bare word is text", fix)
     return text, "{{" not in text
 
 
-def _check(path: Path, op: Op, value: Any, where: Where, each: bool = False, word: bool = False) -> Check:
+def _check(path: Path, op: Op, value: Any, where: Where, **flags: bool) -> Check:
+    """Make a check, with the `flags` that Check has, and prepare its value now if that has no template."""
     if op.accepts is None:
         if value is not MISSING and value is not None and value is not True:
             raise Fault(f"`{op.name}` takes no value", "remove it; for the opposite, there is another op")
-        value = None
-    elif value is MISSING:
+        return Check(path, op, None, where, path.uses, Expected(None, None), **flags)
+    if value is MISSING:
         raise Fault(f"`{op.name}` needs a value", "add one; to compare with null, write null")
-    elif not names_in(value := compiled(value, where)) and not isinstance(value, Template):
-        op.accepts(value, where.source)
-    return Check(path, op, value, where, path.uses | names_in(value), each, word)
+    if op.name == "not_in" and value == []:
+        raise Fault("nothing is in an empty list, so the check would prove nothing", "give the values to rule out")
+    value = compiled(value, where)
+    constant = None if is_dynamic(value) else Expected(value, op.accepts(value, where.source))
+    return Check(path, op, value, where, path.uses | names_in(value), constant, **flags)
 
 
 def _line(text: str, where: Where, vocabulary: Vocabulary, depth: int = 0) -> Check:
@@ -225,7 +267,7 @@ class Checks:
 
     def line(self, text: str, where: Where) -> Check:
         if (seen := self._lines.get(text)) is not None:
-            return Check(seen.path, seen.op, seen.value, where, seen.uses, False, seen.word)
+            return Check(seen.path, seen.op, seen.value, where, seen.uses, seen.constant, word=seen.word)
         check = _line(text.strip(), where, self.vocabulary)
         if "{{" not in text and "[?" not in text:
             self._lines[text] = check
@@ -236,7 +278,7 @@ class Checks:
             return self.line(data, where)
         if not isinstance(data, dict):
             raise Fault(f"an assert can't be {a_type(data)}", f"{_FORM}, or {{path: ..., op: ..., value: ...}}")
-        known = ("path", "op", "value", "each")
+        known = ("path", "op", "value", "each", "any_order")
         for key in map(str, data):
             if key.partition(".")[0] in ROOTS and key not in known:
                 raise Fault("YAML read this check as a mapping", f"put a check that holds `: ` in quotes; {_FORM}")
@@ -244,7 +286,13 @@ class Checks:
                 raise Fault(f"an assert has no key `{key}`", suggest(key, known))
         if "path" not in data:
             raise Fault("the assert has no `path`")
-        if not isinstance(each := data.get("each", False), bool):
-            raise Fault(f"`each` must be true or false, not {a_type(each)}")
+        for key in ("each", "any_order"):
+            if not isinstance(data.get(key, False), bool):
+                raise Fault(f"`{key}` must be true or false, not {a_type(data[key])}")
         op = op_named(data.get("op", "eq"), self.vocabulary.ops)
-        return _check(self.path(data["path"], where), op, data.get("value", MISSING), where, each)
+        if any_order := data.get("any_order", False):
+            if op.in_any_order is None:
+                raise Fault(f"`any_order` means nothing to `{op.name}`", "it goes with eq, subset and matches")
+            op = op.in_any_order
+        path, value = self.path(data["path"], where), data.get("value", MISSING)
+        return _check(path, op, value, where, each=data.get("each", False), any_order=any_order)

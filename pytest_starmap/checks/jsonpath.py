@@ -1,0 +1,143 @@
+"""RFC 9535 JSONPath."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ..errors import Fault
+from ..values.data import MISSING
+from ..values.numbers import parse_float
+from ..values.patterns import Pattern
+from .absence import NoEvidence, is_blank, keys_of, resembling, why_never_among, why_never_equal
+
+_DOT = re.compile(r"\\.|\[(?:\\.|[^\]\\])*+\]|\.", re.DOTALL)
+
+
+class Matches(list[Any]):
+    """What a query found. Like the list that a filter gives, it exists only if it has an element."""
+
+
+@functools.cache
+def _environment() -> Any:
+    """Return the library's environment, with match() and search() under our time limit."""
+    from jsonpath_rfc9535 import JSONPathEnvironment
+    from jsonpath_rfc9535.function_extensions import Match
+
+    class TimedMatch(Match):
+        def __init__(self, frame: str) -> None:
+            self.frame = frame
+
+        def __call__(self, string: Any, pattern: Any) -> bool:
+            if not (isinstance(string, str) and isinstance(pattern, str)):
+                return False
+            # In JSONPath's patterns, a dot matches neither kind of line break.
+            translated = _DOT.sub(lambda token: r"[^\r\n]" if token[0] == "." else token[0], pattern)
+            return Pattern(pattern, self.frame.format(translated)).search(string) is not None
+
+    environment = JSONPathEnvironment()
+    environment.function_extensions.update(match=TimedMatch(r"\A(?:{})\Z"), search=TimedMatch("{}"))
+    return environment
+
+
+def _inner_expressions(expression: Any) -> Iterator[Any]:
+    """Yield a filter's expression and all that it is made of."""
+    yield expression
+    operands = [getattr(expression, name, None) for name in ("expression", "left", "right")]
+    for operand in (*operands, *getattr(expression, "args", ())):
+        if operand is not None:
+            yield from _inner_expressions(operand)
+
+
+def _filter_parts(segment: Any) -> list[Any]:
+    filters = [selector.expression for selector in segment.selectors if hasattr(selector, "expression")]
+    return [part for expression in filters for part in _inner_expressions(expression)]
+
+
+def _children(value: Any, at_any_depth: bool) -> Iterator[Any]:
+    for part in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield part
+        if at_any_depth:
+            yield from _children(part, at_any_depth)
+
+
+class JsonPath:
+    """A compiled query."""
+
+    def __init__(self, text: str) -> None:
+        from jsonpath_rfc9535.filter_expressions import FloatLiteral
+
+        try:
+            self._query = _environment().compile(text)
+        except Exception as error:
+            raise Fault(f"`{text}` is not valid JSONPath: {error}") from None
+        self.text = text
+        self._is_singular = self._query.singular_query()
+        for segment in self._query.segments:
+            for part in _filter_parts(segment):
+                if isinstance(part, FloatLiteral):
+                    part.value = parse_float(part.token.value)  # the library has rounded it
+
+    def find(self, value: Any) -> Any:
+        """Return the one value if the query can name only one, and else a list. A name that nothing has is MISSING."""
+        from jsonpath_rfc9535 import JSONPathError
+
+        try:
+            if found := self._query.find(value).values():
+                return found[0] if self._is_singular else Matches(found)
+            return self._nothing(value)
+        except JSONPathError as error:
+            raise Fault(str(error)) from None
+
+    def _nothing(self, root: Any) -> Any:
+        """Return what an empty answer means, going by the first segment that found nothing."""
+        from jsonpath_rfc9535 import JSONPathQuery
+        from jsonpath_rfc9535.segments import JSONPathRecursiveDescentSegment
+        from jsonpath_rfc9535.selectors import IndexSelector, NameSelector
+
+        segments, reached = self._query.segments, [root]
+        for count, segment in enumerate(segments, 1):
+            if found := JSONPathQuery(env=_environment(), segments=segments[:count]).find(root).values():
+                reached = found
+                continue
+            if all(isinstance(selector, NameSelector | IndexSelector) for selector in segment.selectors):
+                if any(map(_filter_parts, segments[count:])):
+                    raise NoEvidence(f"there is no {segment} for its filter to look in")
+                return MISSING
+            at_any_depth = isinstance(segment, JSONPathRecursiveDescentSegment)
+            if elements := [part for value in reached for part in _children(value, at_any_depth)]:
+                for expression in _filter_parts(segment):
+                    _demand_evidence(expression, elements)
+            break
+        return Matches()
+
+
+def _demand_evidence(expression: Any, elements: list[Any]) -> None:
+    """Raise if this part of a filter that passed no element could not have passed one."""
+    from jsonpath_rfc9535 import filter_expressions as parts
+
+    def values_of(relative: Any) -> list[Any]:
+        return [value for element in elements for value in relative.query.find(element).values()]
+
+    if isinstance(expression, parts.RelativeFilterQuery) and not values_of(expression):
+        name = getattr(expression.query.segments[0].selectors[0], "name", "")
+        known = dict.fromkeys(key for element in elements for key in keys_of(element))
+        if name not in known and (near := resembling(name, known)):
+            raise NoEvidence(f"no element has `{name}`", f"did you mean `{near[0]}`?")
+    is_comparison = isinstance(expression, parts.ComparisonExpression)
+    operands = [expression.left, expression.right] if is_comparison else getattr(expression, "args", [])
+    literals = [operand.value for operand in operands if isinstance(operand, parts.FilterExpressionLiteral)]
+    for operand in operands:
+        if not isinstance(operand, parts.RelativeFilterQuery) or not literals:
+            continue
+        if not (values := values_of(operand)):
+            raise NoEvidence(f"no element has {operand}")
+        if is_comparison and expression.operator in ("==", "!="):
+            others = [] if literals[0] in values and type(literals[0]) in map(type, values) else values
+            reasons = [why_never_among(literals[0], others)]
+        else:
+            reasons = [why_never_equal(value, literals[0]) for value in values if not is_blank(value)]
+        if reason := next(filter(None, reasons), ""):
+            raise NoEvidence(reason)
