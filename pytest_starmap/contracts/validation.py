@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ..checks.differences import Difference
 from ..errors import Fault
-from ..values.data import MISSING, a_type, as_text, child, json_dumps, map_leaves
+from ..values.data import MISSING, a_type, child, map_leaves
 from ..values.numbers import Written, exact
 from ..values.patterns import Pattern, SharedTimeLimit
 
@@ -26,6 +26,16 @@ class Violation(NamedTuple):
     difference: Difference  # the place in the value, and a reason that is safe to show
     keyword: str
     schema_keys: tuple[str, ...]  # the place of the keyword, in the document where any `$ref` led
+
+
+class InvalidSchema(Fault):
+    """A schema breaks the rules of JSON Schema."""
+
+    def __init__(self, keys: tuple[str, ...], reason: str) -> None:
+        place = f" at {'/'.join(keys)}" if keys else ""
+        super().__init__(f"the JSON Schema is not valid{place}: {reason}")
+        self.keys = keys
+        self.reason = reason
 
 
 class Schema:
@@ -94,18 +104,11 @@ def _plain(value: Any) -> Any:
     return map_leaves(value, leaf)
 
 
-def _invalid(error: Any) -> Fault:
-    place = "/".join(map(str, getattr(error, "instance_path", ())))
+def _invalid(error: Any) -> InvalidSchema:
     message = getattr(error, "message", str(error))
-    if _PLACEHOLDER in message:
-        message = message.replace(_PLACEHOLDER, json_dumps(map_leaves(error.instance, _shown))[:100])
-    return Fault(
-        f"the JSON Schema is not valid at {place}: {message}" if place else f"the JSON Schema is not valid: {message}"
-    )
-
-
-def _shown(leaf: Any) -> Any:
-    return leaf if leaf is None or isinstance(leaf, str | int | float) else as_text(leaf)
+    # What our own keyword raised comes back inside the library's words.
+    reason = message.rpartition("Fault: ")[2].replace(_PLACEHOLDER, "it")
+    return InvalidSchema(tuple(map(str, getattr(error, "instance_path", ()))), reason)
 
 
 def _explained(error: Any, whole: Any) -> Iterator[Violation]:
@@ -116,7 +119,8 @@ def _explained(error: Any, whole: Any) -> Iterator[Violation]:
         return
     actual = functools.reduce(child, keys, whole)
     if keyword == "required":
-        differences = [Difference((*keys, error.kind.property), MISSING, MISSING, "the schema requires it")]
+        name = error.kind.property
+        differences = [Difference((*keys, name), MISSING, MISSING, f"'{name}' is a required property")]
     elif keyword in ("additionalProperties", "unevaluatedProperties"):
         reason = "the schema allows no such key"
         differences = [Difference((*keys, key), child(actual, key), MISSING, reason) for key in error.kind.unexpected]
