@@ -19,6 +19,7 @@ from .entries import Recorded
 
 _ID_WORDS = ("id", "ids", "uuid", "guid", "uid", "pk", "key", "slug", "number", "no", "ref", "reference", "code", "sku")
 _HANDLE_WORDS = ("cursor", "etag", "nonce", "state", "ticket", "handle", "hash", "sha", "rev")
+_LINK_WORDS = ("location", "href", "self", "next", "url", "uri", "link", "redirect")
 # These words of a path or a key don't say what kind of thing an id belongs to.
 _VAGUE = frozenset(
     "api rest data result item list row record payload body content response node edge value graphql json"  # noqa: SIM905
@@ -55,7 +56,12 @@ def nouns_of_path(path: str) -> frozenset[str]:
 
 @functools.lru_cache(maxsize=10_000)
 def names_an_id(name: str) -> bool:
-    return snake_case(name).rpartition("_")[2] in _ID_WORDS + _HANDLE_WORDS or is_secret_name(name)
+    return _last_word(name) in _ID_WORDS + _HANDLE_WORDS or is_secret_name(name)
+
+
+@functools.lru_cache(maxsize=10_000)
+def _last_word(name: str) -> str:
+    return snake_case(name).rpartition("_")[2]
 
 
 def is_unmistakable(text: str) -> bool:
@@ -108,10 +114,11 @@ def _in_json(data: Value, about: frozenset[str]) -> Iterator[Offer]:
 
 def _json_value(value: str | int, keys: tuple[str | int, ...], name: str, owner: frozenset[str]) -> Iterator[Offer]:
     text = str(value)
-    if re.match(r"https?://|/\w", text) and not looks_random(text.partition("/")[0] or "-"):
-        if "?" in text or snake_case(name).rpartition("_")[2] in ("location", "href", "self", "next", "url", "uri"):
-            yield from _in_url(text, path_to("response.body_json", keys), name)
-    if text and (names_an_id(name) or looks_random(text)):
+    if re.match(r"https?://|/\w", text) and ("?" in text or _last_word(name) in _LINK_WORDS):
+        yield from _in_url(text, path_to("response.body_json", keys), name)
+    # Many APIs wrap each answer in a `code` that tells success, and use 0 for "no such thing".
+    is_no_id = text in ("", "0") or (_last_word(name) == "code" and len(text) <= 3)
+    if not is_no_id and (names_an_id(name) or looks_random(text)):
         is_bare = not nouns_in(name) and not is_secret_name(name)
         title = f"{' '.join(sorted(owner))} {name}" if is_bare else name
         yield Offer(text, path_to("response.body_json", keys), title, nouns_in(name) or owner, isinstance(value, int))

@@ -7,6 +7,7 @@ from collections import deque
 from dataclasses import dataclass
 from urllib.parse import unquote, unquote_plus
 
+from ...masking.names import is_secret_name
 from ..fields import FORM, header_value
 from ..names import VariableNames
 from ..records import NewStep
@@ -94,14 +95,23 @@ class Reuse:
         if type(value) not in (str, int):
             return value
         if not (supply := self._supply(str(value), name, about)):
-            return self._in_words(value, name) if isinstance(value, str) else value
+            return self._in_text(value, name) if isinstance(value, str) else value
         reader = self._reader(supply)
         if is_typed and supply.offer.is_number != isinstance(value, int):
             return Expr(f"{reader.code} | {'int' if isinstance(value, int) else 'string'}")
         return reader
 
+    def _in_text(self, text: str, name: str) -> Phrase:
+        """Refresh text that holds an id or a token beside something else."""
+        if re.fullmatch(r"(?:/[\w.~-]+)+/?", text):
+            return self._in_url(text, frozenset())
+        scheme, space, token = text.partition(" ")
+        if is_secret_name(name) and token and (supply := self._supply(token, name, frozenset())):
+            return joined(scheme, space, self._reader(supply))
+        return self._in_words(text, name)
+
     def _in_words(self, text: str, name: str) -> Phrase:
-        """Refresh longer text, such as `Token abc123` or XML, where only an unmistakable word can be told."""
+        """Refresh longer text, such as XML, where only an unmistakable word can be told."""
 
         def whole(word: re.Match[str]) -> Phrase:
             if is_unmistakable(word[0]) and word[0] != text and (supply := self._supply(word[0], name, frozenset())):
@@ -121,9 +131,9 @@ class Reuse:
             return supplies[0] if supplies else self._supply_in_pages(text, name)
         # A short value, such as 2, may be equal by chance. So both ends must say that it is the id of the same thing.
         wanted = nouns_in(name) or (about if names_an_id(name) else frozenset())
-        fitting = [each for each in supplies if _is_same_thing(each.offer.nouns, wanted, name)]
+        fitting = [each for each in supplies if _is_same_thing(each.offer, wanted, name)]
         if not fitting and names_an_id(name):
-            is_rare = len(text) > 2 and re.search(r"\d", text)
+            is_rare = len(text) >= (3 if re.search(r"\d", text) else 8)
             fitting = [each for each in supplies if each.is_made and (is_rare or not each.offer.nouns or not wanted)]
         return max(fitting, key=lambda supply: supply.is_made, default=None)
 
@@ -143,6 +153,8 @@ class Reuse:
         return Expr(f"urldecode({supply.alias})" if supply.offer.is_encoded else supply.alias)
 
 
-def _is_same_thing(offered: frozenset[str], wanted: frozenset[str], name: str) -> bool:
+def _is_same_thing(offer: Offer, wanted: frozenset[str], name: str) -> bool:
     """Return whether a key such as `order_id` or `order` takes this id. `order_count` does not."""
-    return bool(offered & wanted) and (names_an_id(name) or wanted <= offered)
+    if is_secret_name(name) and is_secret_name(offer.title):
+        return True
+    return bool(offer.nouns & wanted) and (names_an_id(name) or wanted <= offer.nouns)
