@@ -9,7 +9,9 @@ from pathlib import Path
 import demo
 import httpx
 from daemons import gitea
+from demo.background import Background
 from importing import imported
+from recorder import Recorder
 
 
 def program(name):
@@ -57,3 +59,34 @@ def test_giteas_document_validates_and_runs(tmp_path, monkeypatch):
         options = [f"--starmap-env={name}={value}" for name, value in login.items()]
         chosen = "get_version or user_current_list_repos or create_current_user_repo"
         assert "2 passed, 1 skipped" in pytest_output(*result.arguments, *options, "-k", chosen)
+
+
+AWKWARD = r"""
+# *Bold* _claims_ about <b>https://example.com</b> and `response.status == 500`.
+curl URL/a_b_/_c -H 'X-Note: {{ 1 }} #2' --json '{"text": "a\n\n\n\tb \n```\n---", "list": ["no", "1.0", "*a", "it'\''s \"x\""], "long": "LONG"}'
+# 1. response.status == 500
+curl URL/text -H 'Content-Type: text/plain' --data-binary '# name: x
+
+  * one
+```
+LONG
+'
+curl URL/todo --resolve a:1:b | grep -q 'response.status == 200'
+curl URL/unchecked --tr-encoding
+""".replace("LONG", "word " * 40 + "end")
+
+
+def test_an_import_means_the_same_after_each_formatter(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    formatters = {"prettier": ["--write"], "markdownlint": ["--fix"], "mdformat": []}
+    with Background() as background:
+        recorder = Recorder(background)
+        result = imported("curl", AWKWARD.replace("URL", recorder.url), name="as_written.sh")
+        for name, options in formatters.items():
+            copy = shutil.copy(result.folder / "as_written.star.md", result.folder / f"{name}.star.md")
+            # markdownlint also reports what it can't fix, such as several titles in a file.
+            done = subprocess.run([program(name), *options, copy], capture_output=True, check=False)
+            assert done.returncode == 0 or name == "markdownlint", done.stderr
+        assert "8 passed, 4 skipped, 4 unchecked" in pytest_output(*result.arguments)
+        sent = [(received.target, received.header("x-note"), received.body) for received in recorder.take()]
+    assert sent == sent[:3] * 4
