@@ -99,7 +99,7 @@ class RunEnv:
         layers = [fields.data for fields in (holder.shared_env, holder.env) if fields]
         step_env = {name: value for layer in layers for name, value in layer.items()}
         choices: list[Service | None] = [*self.services.possible_for(service)] if service else [None]
-        names: frozenset[str] = frozenset()
+        names = names_in(service and service.value)
         for choice in choices:
             try:
                 kind = holder.kind or kinds.infer(step.request.data, step_env, {}, self.toolkit, choice).kind

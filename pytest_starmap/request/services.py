@@ -59,7 +59,7 @@ class Services:
         return found
 
     def verify(self, settings: Iterable[Setting]) -> None:
-        """Raise Fault for a written name that picks no sound service."""
+        """Raise Fault for a written name that picks no sound service. A template waits until it is rendered."""
         for setting in settings:
             if isinstance(setting.value, str):
                 self.named(setting.value, setting.where)

@@ -29,6 +29,11 @@ class Broken(NamedTuple):
     status: int
     breaches: list[Breach]
 
+    @property
+    def may_pass_off(self) -> bool:
+        """Whether only the status is undocumented, as while a server starts, so that waiting may help."""
+        return self.breaches[0].path == ("status",)
+
     def cause(self, secrets: Secrets) -> str:
         """Return a heading, and then each breach with its place. Those of one rule are told once."""
         by_rule: dict[Any, list[Breach]] = {}
