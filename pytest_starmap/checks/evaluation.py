@@ -55,7 +55,7 @@ def _compared(check: Check, expected: Expected, root: Any, scope: Scope) -> Chec
     found = resolve(check.path, root, scope, check.each)
     checked = Checked(check, False, expected.value, expected.prepared)
     if isinstance(found, Found):
-        checked.actual = found.value
+        checked.actual, checked.dropped = found.value, found.dropped
     else:
         checked.miss = found
     try:

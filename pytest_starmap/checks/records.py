@@ -98,6 +98,7 @@ class Checked:
     expected: Any  # MISSING if the value could not be rendered from the result
     prepared: Any = None  # the expected value as the op took it
     actual: Any = MISSING
+    dropped: int = 0  # as in Found
     miss: Miss | None = None
     reason: str = ""
     differences: list[Difference] = field(default_factory=list)

@@ -9,12 +9,15 @@ from typing import Any
 from ..checks import shapes
 from ..checks.evaluation import evaluate, extracted, rehearse_check, rehearse_path
 from ..checks.records import Check, Checked, Miss, Path
-from ..errors import Fault
+from ..contracts.recording import Recorder
+from ..contracts.snapshots import Snapshot
+from ..errors import Fault, Where
+from ..masking.secrets import Secrets
 from ..model import Extract, Variable
 from ..protocols.base import Protocol
 from ..templates.dynamic import render
 from ..templates.scope import Scope
-from ..values.data import Pending, json_dumps, nested
+from ..values.data import MISSING, Pending, json_dumps, nested
 from .outcome import Outcome, Problem, learn_result
 from .results import RequestResult
 
@@ -117,6 +120,47 @@ def demand_ok(outcome: Outcome, scope: Scope, refusal: str, refused_in: Refusals
             expectation = f"response.{'.'.join(keys)} not_empty" if keys else "ok == false"
         fix = f"if that is what you expect, assert `{expectation}`"
         outcome.problems.insert(0, Problem("check", outcome.step.where, refusal, fix))
+
+
+def update_snapshots(outcome: Outcome, scope: Scope, recorder: Recorder, may_rewrite: bool) -> list[tuple[Where, str]]:
+    """Make the outcome's snapshots fit, unless something else failed. Return each check's place and the file written."""
+    recordable = [
+        checked
+        for checked in outcome.checks
+        if isinstance(checked.prepared, Snapshot) and _values_to_record(checked)
+        if checked.passed or may_rewrite or checked.prepared.expected() is MISSING
+    ]
+    if not all(any(problem.checked is checked for checked in recordable) for problem in outcome.problems):
+        return []
+    outcome.problems.clear()
+    written = []
+    for checked in recordable:
+        check, mask = checked.check, functools.partial(_without_secrets, checked.check.path, outcome, scope)
+        try:
+            if recorder.update(checked.prepared, _values_to_record(checked), check.any_order, mask):
+                written.append((check.where, checked.prepared.name))
+        except Fault as fault:
+            outcome.problems.append(Problem.of(fault, check.where))
+        else:
+            checked.passed, checked.reason, checked.differences = True, "", []
+    return written
+
+
+def _values_to_record(checked: Checked) -> list[Any]:
+    if not checked.check.each:
+        return [] if checked.miss else [checked.actual]
+    return checked.actual if isinstance(checked.actual, list) and not checked.dropped else []
+
+
+def _without_secrets(path: Path, outcome: Outcome, scope: Scope, value: Any) -> Any:
+    """Return the value with its secrets masked, even if the run shows secrets, since a snapshot is committed."""
+    judge = Secrets(scope.secrets.extra_names)
+    judge.learn_env(dict(scope.env))
+    judge.learn(scope.variables())
+    if isinstance(outcome.result, RequestResult):
+        judge.learn(outcome.result.request)
+    learn_result(outcome.result, judge, most=None)
+    return judge.value_at(scope.secrets.value_at(value, path.trail), path.trail)
 
 
 def excuses_failures(outcome: Outcome) -> bool:

@@ -14,7 +14,7 @@ from .dynamic import Dynamic
 # Marks a gap in an outline. Neither percent-encoding nor a change of case alters it.
 GAP = "~0~"
 _LOST_PART = re.compile(rf"(?<=[/?&=])(?:{GAP})++(?![^/?&#.;,])")
-_CHANGING_METHODS = ("DELETE", "PUT", "PATCH")
+CHANGING_METHODS = ("DELETE", "PUT", "PATCH")
 
 
 class Raw(str):
@@ -75,16 +75,14 @@ def joined(values: list[Any]) -> str:
     return text
 
 
-def refuse_lost_target(method: Any, written: Mapping[str, Any], rendered: Mapping[str, Any]) -> None:
+def refuse_lost_target(method: str, written: Mapping[str, Any], rendered: Mapping[str, Any]) -> None:
     """Raise if an empty value took a path segment or a param from a request that changes or deletes what it names."""
-    if not (isinstance(method, str) and method.upper() in _CHANGING_METHODS):
-        return
-    consequence = f"so the {method.upper()} would act on something else"
-    url = rendered.get("url")
-    if isinstance(url, Gapped) and _LOST_PART.search(url.outline):
-        cause = f"a value in `url` is empty or null, {consequence}: {url.outline.replace(GAP, '<empty>')}"
-        raise Fault(cause, "check where the value comes from; put it in raw() to send it anyway")
-    if "url" in written and url is None and written["url"] is not None:
+    consequence = f"so the {method} would act on something else"
+    for name in ("url", "path"):
+        if isinstance(text := rendered.get(name), Gapped) and _LOST_PART.search(text.outline):
+            cause = f"a value in `{name}` is empty or null, {consequence}: {text.outline.replace(GAP, '<empty>')}"
+            raise Fault(cause, "check where the value comes from; put it in raw() to send it anyway")
+    if isinstance(written.get("url"), Dynamic) and rendered["url"] is None:
         raise Fault(f"`url` is null, {consequence}", "check where the value comes from")
     if lost := _lost_param("params", written.get("params"), rendered.get("params")):
         fix = "check where the value comes from; raw('') sends an empty one, and a plain null leaves one out"
