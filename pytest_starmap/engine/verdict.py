@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Iterable
 from typing import Any
@@ -155,7 +156,10 @@ def _values_to_record(checked: Checked) -> list[Any]:
 def _without_secrets(path: Path, outcome: Outcome, scope: Scope, value: Any) -> Any:
     """Return the value with its secrets masked, even if the run shows secrets, since a snapshot is committed."""
     judge = Secrets(scope.secrets.extra_names)
-    judge.learn_env(dict(scope.env))
+    judge.uses = scope.secrets.uses
+    for key, written in scope.env.items():
+        with contextlib.suppress(Fault):  # it may need a variable that only other tasks have
+            judge.learn_env({key: render(written, scope)})
     judge.learn(scope.variables())
     if isinstance(outcome.result, RequestResult):
         judge.learn(outcome.result.request)

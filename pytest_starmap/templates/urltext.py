@@ -14,7 +14,8 @@ from .dynamic import Dynamic
 # Marks a gap in an outline. Neither percent-encoding nor a change of case alters it.
 GAP = "~0~"
 _LOST_PART = re.compile(rf"(?<=[/?&=])(?:{GAP})++(?![^/?&#.;,])")
-CHANGING_METHODS = ("DELETE", "PUT", "PATCH")
+# The HTTP methods and FTP actions that change or delete what they name.
+CHANGING = ("DELETE", "PUT", "PATCH", "RENAME", "RMDIR", "UPLOAD")
 
 
 class Raw(str):
