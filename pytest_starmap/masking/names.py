@@ -14,8 +14,7 @@ def _table(text: str) -> frozenset[str]:
 # These also count at the end of a longer word, since names such as PGPASSWORD and JSESSIONID are run together.
 _ENDINGS = (
     *("password", "passwd", "pwd", "passphrase", "secret", "token", "authorization", "cookie"),
-    *("apikey", "accesskey", "secretkey", "privatekey", "authkey", "sessionid", "sessid"),
-    *("密码", "口令", "密钥", "私钥", "令牌"),
+    *("sessid", "密码", "口令", "密钥", "私钥", "令牌"),
 )
 SECRET_WORDS = _table(
     "pass pw passcode passwords secrets tokens cookies credential credentials creds jwt jwts bearer sid csrf xsrf otp"
@@ -26,6 +25,8 @@ _KINDS_OF_KEY = _table(
     " shared license hmac aes ssh functions"
 )
 _SECRET_PHRASES = (("session", "id"), ("auth", "code"), ("code", "verifier"), ("client", "assertion"))
+# A header's name arrives in lower case, which runs the words of `signingKey` together.
+_RUN_TOGETHER = (*(f"{kind}key" for kind in _KINDS_OF_KEY), *map("".join, _SECRET_PHRASES))
 # As the last word, these name a credential if they hold text, and a mere section if they hold an object.
 _SECTIONS = _table("auth session")
 
@@ -70,6 +71,8 @@ def _are_secret(words: tuple[str, ...]) -> bool:
     if words[-1] in _SECTIONS or any(word in SECRET_WORDS or word.endswith(_ENDINGS) for word in words):
         return True
     if ("key" in words or "keys" in words) and "public" not in words and not _KINDS_OF_KEY.isdisjoint(words):
+        return True
+    if any(joined in word for word in words for joined in _RUN_TOGETHER):
         return True
     return any(_has_phrase(words, phrase) for phrase in _SECRET_PHRASES)
 

@@ -103,6 +103,12 @@ class Secrets:
         for key, part in self.uses.credentials_in(value, name, where):
             self.add(part, key, _last_name(path))
 
+    def learn_derived(self, value: Any, origin: Any) -> None:
+        """Remember a digest or a cipher's output if it was made of a secret, since it can often stand in for that."""
+        text = origin.decode(errors="replace") if isinstance(origin, bytes) else origin
+        if isinstance(text, str) and self.text(text) != text:
+            self.add(value)
+
     def learn_env(self, env: dict[str, Any]) -> None:
         """Remember the secrets of an env: those with a secret's name, and those that steps use as credentials."""
         self.learn(env)

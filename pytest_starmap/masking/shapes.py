@@ -37,7 +37,7 @@ _ISSUED_PREFIXES = (
     *("ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-"),
     *("sk-", "sk_live_", "sk_test_", "AIza"),
 )
-_WORDS = re.compile(r"[A-Z]?[a-z._-]{1,19}|[A-Z._-]{1,19}")
+_WORDS = re.compile(r"[A-Z]?[a-z._-]{1,19}|[A-Z._-]{1,19}|(?:[A-Z][a-z]{3,12}){2,3}")
 
 
 def looks_generated(text: str) -> bool:
