@@ -37,6 +37,7 @@ curl URL/braces -H 'X-Note: {{ 7 * 7 }} {% x %} {{{' --json '{"{{key}}": "{{ env
 curl URL/braces -H 'Content-Type: text/plain' -d "it's {{ '{{' }} \"quoted\" \\ \$HOME \`id\`"
 curl URL/xml -H 'Content-Type: text/xml' --data-binary $'<a>\r\n\t<password>hunter2-xml</password> \n</a>\n'
 curl URL/ansi -H 'Content-Type: text/plain' --data-raw $'it\'s \x41\101 \u0021 é \\n \q'
+curl URL/words -d $'a\\' -d == -d a[\ b]\$ -d "$(echo "in (ner)")"
 curl URL/bytes --data-binary $'\xff\xfe\x01'
 curl URL/bytes --data-binary @<(echo AAEC/w== | base64 -d)
 curl URL/gbk -H 'Content-Type: text/plain; charset=GBK' -d 茶

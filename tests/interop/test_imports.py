@@ -15,7 +15,8 @@ from recorder import Recorder
 
 
 def program(name):
-    assert (path := shutil.which(name)), f"{name} is not on PATH"
+    path = shutil.which(name)
+    assert path, f"{name} is not on PATH"
     return path
 
 

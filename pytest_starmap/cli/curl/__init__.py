@@ -39,6 +39,8 @@ class _CurlImport:
             try:
                 tasks += self._tasks(snippet)
             except Fault as fault:
+                if not snippet.problem and "curl" not in snippet.code.lower():
+                    continue  # output or prose that only looks like an assignment
                 faults.append(self._file.fault(fault.cause, fault.fix, snippet.line))
                 tasks.append(self._unread(snippet, fault))
         if not tasks:

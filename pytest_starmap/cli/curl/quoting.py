@@ -17,6 +17,10 @@ _UNQUOTED = re.compile(
 _QUOTED = re.compile(rf'{_EXPANSION}|(?P<quote>")|\\(?P<escaped>[$`"\\\n])|[^$`"\\]+|.', re.DOTALL | re.ASCII)
 _HEREDOC = re.compile(rf"{_EXPANSION}|\\(?P<escaped>[$`\\\n])|[^$`\\]+|.", re.DOTALL | re.ASCII)
 _IN_PARENTHESES = re.compile(r"""[()]|'[^']*'|"(?:[^"\\]|\\.)*+"|\\.""", re.DOTALL)
+_STRUCTURE = re.compile(
+    r"""(?P<kept>(?<![^\s;|&(])[A-Za-z_]\w*=|\w+|<<<|<<-? *['"\\]?(?P<closer>\w+)['"]?|[ \t\n|&;>()]|<(?!\())""",
+    re.ASCII,
+)
 _ANSI_ESCAPE = re.compile(
     rb"\\(?:x([0-9a-fA-F]{1,2})|([0-7]{1,3})|(?:u([0-9a-fA-F]{1,4})|U([0-9a-fA-F]{1,8}))|(.))", re.DOTALL
 )
@@ -56,6 +60,38 @@ def pieces_of(source: str, in_heredoc: bool = False) -> Iterator[Piece]:
             yield Piece("text", as_word(_ANSI_ESCAPE.sub(_ansi_character, as_bytes(token[kind]))))
         elif token[0] != "\\\n":
             yield Piece("text", token[kind or 0])
+
+
+def skeleton(code: str) -> str:
+    """Return the code with an `x` for each character that is only part of a word, so that positions hold.
+
+    tree-sitter's grammar splits many valid words in the wrong place, such as `$BASE/users/$ID/posts` and `a[\\ b]`.
+    """
+    pieces, at, closer = [], 0, ""
+    while at < len(code):
+        if kept := _STRUCTURE.match(code, at):
+            piece, closer = kept[0], kept["closer"] or closer
+            if piece == "\n" and closer and (last := re.compile(rf"(?m)^\t*{closer}$").search(code, at + 1)):
+                piece, closer = re.sub(".", "x", code[at : last.start()]) + last[0], ""
+        else:
+            piece = "x" * (_end_of_piece(code, at) - at)
+        pieces.append(piece)
+        at += len(piece)
+    return "".join(pieces)
+
+
+def _end_of_piece(code: str, at: int) -> int:
+    """Return the end of the quotation, the expansion or else the character that starts here."""
+    tokens = _UNQUOTED
+    while token := tokens.match(code, at):
+        if token.lastgroup == "quote":
+            tokens = _QUOTED if tokens is _UNQUOTED else _UNQUOTED
+        at = token.end() if token.lastgroup or tokens is _QUOTED else at + 1
+        if token.lastgroup in ("opener", "file"):
+            at = _after_parentheses(code, at)
+        if tokens is _UNQUOTED:
+            break
+    return at
 
 
 def _after_parentheses(source: str, start: int) -> int:

@@ -1,33 +1,27 @@
-"""Works out the arguments that a shell would give curl. Nothing is run.
-
-tree-sitter finds the commands, pipes, redirections and substitutions. Words are expanded from the text itself, since
-the grammar splits some in the wrong place, such as `$BASE/users/$ID/posts`.
-"""
+"""Works out the arguments that a shell would give curl. Nothing is run."""
 
 from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
-
-from ...errors import Fault
 from ...masking.names import is_secret_name
 from ..names import VariableNames
 from ..text import jinja_string
+from .commands import Command, Redirection, pipelines_in
 from .quoting import Piece, as_bytes, as_word, pieces_of
 from .standins import StandIns
 
-_PARSER = Parser(Language(tree_sitter_bash.language()))
 _WRAPPERS = ("sudo", "time", "command", "exec")
 _HELPERS = {
     ("uuidgen",): "uuid4()",
     ("date", "+%s"): "now_s()",
     ("date", "-u", "+%Y-%m-%dT%H:%M:%SZ"): "format_ts(now_s())",
 }
+_CHECKS_ITS_INPUT = re.compile(r"grep\b|jq +-\w*e|diff\b|cmp\b")
+_PRINTS_MORE_THAN_THE_BODY = re.compile(r"-\w*[wiIo]|--(?:write-out|include|head|output)")
 _JQ_PATH = re.compile(r"(?:\.[A-Za-z_]\w*|\.?\[-?\d+\])+")
 
 
@@ -64,68 +58,29 @@ class Shell:
         return self._calls
 
     def _output(self, code: str) -> str | None:
-        """Go through the code's statements, and return what the last one prints, if that can be known."""
-        root = _PARSER.parse(as_bytes(code)).root_node
-        if root.has_error and "curl" in code:
-            raise Fault("this is not a valid shell command", "put the URL and each value in single quotes")
-        outputs = [self._statement(node, None) for node in root.named_children]
-        return outputs[-1] if outputs else None
+        """Go through the code's commands, and return what the last one prints, if that can be known."""
+        output = None
+        for pipeline in pipelines_in(code):
+            output, known = None, len(self._calls)
+            for command in pipeline:
+                source = " ".join(command.words)
+                if len(self._calls) > known and _CHECKS_ITS_INPUT.match(source):
+                    self._calls[-1].piped_check = source
+                for assignment in command.assignments:
+                    self._assign(*assignment.split("=", 1))
+                output = self._command(self._words(command), self._input(command.stdin) if command.stdin else output)
+        return output
 
-    def _statement(self, node: Node, stdin: str | None) -> str | None:
-        if node.type == "variable_assignment":
-            self._assign(*_text(node).split("=", 1))
-            return None
-        if node.type == "pipeline":
-            return self._pipeline(node.named_children, stdin)
-        if node.type in ("command", "redirected_statement"):
-            return self._redirected(node, stdin)
-        for child in node.named_children:
-            self._statement(child, None)
-        return None
+    def _input(self, redirection: Redirection) -> str:
+        kind, source = redirection
+        if kind in ("document", "literal"):
+            return source if kind == "literal" else self._expanded(source, in_heredoc=True)
+        word = self._expanded(source)
+        return self._read_file(word) if kind == "file" else f"{word}\n"
 
-    def _pipeline(self, stages: list[Node], stdin: str | None) -> str | None:
-        for stage in stages:
-            if self._calls and re.match(r"grep\b|jq +-\w*e|diff\b|cmp\b", _text(stage)):
-                self._calls[-1].piped_check = _text(stage)
-            stdin = self._statement(stage, stdin)
-        return stdin
-
-    def _redirected(self, node: Node, stdin: str | None) -> str | None:
-        body = node.child_by_field_name("body") or node
-        redirects = [child for child in node.named_children if child.type.endswith("_redirect")]
-        if body is not node and body.type != "command":
-            # The grammar hangs the redirections of a pipeline's last command on the whole.
-            if body.type not in ("pipeline", "list"):
-                return self._statement(body, stdin)
-            *before, last = body.named_children
-            stdin, body = self._pipeline(before, stdin), last
-        words = [child for child in body.named_children if child.type not in ("variable_assignment", "comment")]
-        redirects += [child for child in words if child.type.endswith("_redirect") and child not in redirects]
-        arguments = self._words([child for child in words if child not in redirects])
-        later: list[Node] = []
-        for redirect in redirects:
-            stdin = self._input(redirect, stdin)
-            arguments += self._words(redirect.children_by_field_name("destination")[1:])
-            arguments += self._words(redirect.children_by_field_name("argument"))
-            later += [child for child in redirect.named_children if child.type in ("pipeline", "command")]
-        return self._pipeline(later, self._command(arguments, stdin))
-
-    def _input(self, redirect: Node, stdin: str | None) -> str | None:
-        """Return a command's standard input after this redirection."""
-        if redirect.type == "herestring_redirect":
-            return " ".join(self._words(redirect.named_children)) + "\n"
-        if redirect.type == "heredoc_redirect":
-            opener, _, rest = _text(redirect).partition("\n")
-            content = rest[: rest.rfind("\n") + 1]
-            content = re.sub(r"(?m)^\t+", "", content) if opener.startswith("<<-") else content
-            return content if re.match(r"""<<-? *['"\\]""", opener) else self._expanded(content, in_heredoc=True)
-        if _text(redirect).startswith("<"):
-            return self._read_file(" ".join(self._words(redirect.children_by_field_name("destination")[:1])))
-        return stdin
-
-    def _words(self, nodes: list[Node]) -> list[str]:
+    def _words(self, command: Command) -> list[str]:
         words = []
-        for source in _adjacent_joined(nodes):
+        for source in command.words:
             word = self._expanded(source)
             # A variable that stands alone and unquoted may hold several words, or none.
             words += word.split() if re.fullmatch(r"\$\{?\w+\}?", source) else [word]
@@ -198,22 +153,6 @@ class Shell:
         return word
 
 
-def _text(node: Node) -> str:
-    return as_word(node.text or b"")
-
-
-def _adjacent_joined(nodes: list[Node]) -> Iterator[str]:
-    """Yield the source of each word, which is all the nodes that have no space between them."""
-    word, end = "", -1
-    for node in nodes:
-        if word and node.start_byte != end:
-            yield word
-            word = ""
-        word, end = word + _text(node), node.end_byte
-    if word:
-        yield word
-
-
 def _base64(text: str, flags: list[str]) -> str | None:
     if not {"-d", "-D", "--decode"}.intersection(flags):
         return base64.b64encode(as_bytes(text)).decode()
@@ -225,17 +164,14 @@ def _base64(text: str, flags: list[str]) -> str | None:
 
 def _extracted_path(source: str) -> str | None:
     """Return the path to what `$(curl ...)` or `$(curl ... | jq -r .a.b)` gives, or None for any other use."""
-    match [piece for piece in pieces_of(source) if piece.text]:
-        case [Piece("output", code)]:
-            (statement,) = _PARSER.parse(as_bytes(code)).root_node.named_children[:1]
-        case _:
-            return None
-    if statement.type == "command":
-        return (
-            None if re.search(r"\s(?:-\w*[wiIo]|--write-out|--include|--output)\b", code) else "response.body_text|trim"
-        )
-    stages = statement.named_children
-    jq = re.fullmatch(r"""jq +(?:(?:-r|--raw-output) +)?['"]?(\S+?)['"]?(?: +-r)?""", _text(stages[-1]))
-    if len(stages) != 2 or not jq or not _JQ_PATH.fullmatch(jq[1]):
+    pieces = [piece for piece in pieces_of(source) if piece.text]
+    if [piece.kind for piece in pieces] != ["output"]:
         return None
-    return "response.body_json" + re.sub(r"\.?\[(-?\d+)\]", r".\1", jq[1])
+    match pipelines_in(pieces[0].text):
+        case [[Command(words)]] if not any(map(_PRINTS_MORE_THAN_THE_BODY.fullmatch, words)):
+            return "response.body_text|trim"
+        case [[_, Command(["jq", *arguments])]]:
+            query = " ".join(word.strip("'\"") for word in arguments if word not in ("-r", "--raw-output"))
+            if _JQ_PATH.fullmatch(query):
+                return "response.body_json" + re.sub(r"\.?\[(-?\d+)\]", r".\1", query)
+    return None

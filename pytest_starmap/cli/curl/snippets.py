@@ -119,7 +119,7 @@ def _bash_command(text: str, start: int, line: int, title: str) -> tuple[Snippet
         mended = {"joint": "", "gap": " ", "comment": "", "placeholder": f"'{piece}'", "ampersand": "'&'"}
         pieces.append(mended.get(kind, piece))
     if heredoc:
-        closer = re.compile(rf"(?m)^\s*{heredoc}[^\S\n]*$").search(text, end)
+        closer = re.compile(rf"(?m)^[^\S\n]*{heredoc}[^\S\n]*$").search(text, end)
         if not closer:
             return Snippet(
                 line, title=title, problem=Fault(f"no line `{heredoc}` ends the here-document", "add it")
