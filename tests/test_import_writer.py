@@ -76,6 +76,14 @@ def test_a_check_that_the_parser_refuses_becomes_a_todo(run, lab):
     assert "response.status == 200" in step and "regex" in todo and "regex" not in step
 
 
+def test_a_second_servers_address_is_read_from_its_service(run, background):
+    first, second = Recorder(background), Recorder(background)
+    result = imported("curl", f"curl {first.url} -e {second.url}/from\ncurl {second.url}/b")
+    assert "127.0.0.1" not in result.starmaps
+    run.again(*result.arguments).passes()
+    assert [first.take()[0].header("referer"), second.take()[0].target] == [f"{second.url}/from", "/b"]
+
+
 JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJTRUNSRVQifQ.c2lnbmF0dXJlU0VDUkVU"
 
 

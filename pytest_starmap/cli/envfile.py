@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .names import Names, VariableNames, snake_case
+from .names import UniqueNames, VariableNames, snake_case
 from .text import Expr, Phrase, Value, joined
 from .vocabulary import built_in_toolkit
 from .yamltext import yaml_lines
@@ -26,7 +26,7 @@ class EnvFile:
         self.secrets: dict[str, Expr] = {}  # each literal credential, and the expression that reads it
         self._names = VariableNames([*_NOT_DATA, *_NOT_DATA_EITHER, *built_in_toolkit().sections])
         self._kept: dict[tuple[str, str], Expr] = {}
-        self._service_names = Names("server")
+        self._service_names = UniqueNames("server")
         self._service_at: dict[Phrase, str] = {}
 
     def keep(self, title: str, value: Value) -> Expr:

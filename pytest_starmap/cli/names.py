@@ -26,7 +26,7 @@ def singular(word: str) -> str:
     return re.sub(r"(?<=ss)es\Z|(?<!s)s\Z", "", re.sub(r"ies\Z", "y", word))
 
 
-class Names:
+class UniqueNames:
     """Hands out names, each only once. `fallback` stands in for a title that has no letter or digit."""
 
     def __init__(self, fallback: str, taken: Iterable[str] = ()) -> None:
@@ -47,7 +47,10 @@ class Names:
         return snake_case(title) or self._fallback
 
 
-class VariableNames(Names):
+Names = UniqueNames
+
+
+class VariableNames(UniqueNames):
     """Hands out names that a template can read and that hide nothing built in."""
 
     def __init__(self, taken: Iterable[str] = ()) -> None:

@@ -228,6 +228,12 @@ class _Mentions:
             elif name in (*_FIELDS_WITH_NAMES, *_FIELDS_OF_TEXT):
                 request[name] = with_literals(value, self._replaced)
         step.template_vars = with_literals(step.template_vars, self._replaced)
+        step.asserts = [
+            dataclasses.replace(check, value=with_literals(check.value, self._replaced))
+            if check.op not in ("regex", "schema")
+            else check
+            for check in step.asserts
+        ]
 
     def removed_from(self, text: str) -> str:
         """Return prose or code with `<env.NAME>` for what the env holds, and `***` for other credentials."""

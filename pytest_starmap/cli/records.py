@@ -45,7 +45,7 @@ class NewStep:
 
 @dataclass(slots=True)
 class NewTask:
-    """A task. Its `name` comes from `Names`, and its `description` may be any text."""
+    """A task. Its `name` comes from `UniqueNames`, and its `description` may be any text."""
 
     name: str
     steps: list[NewStep] = field(default_factory=list)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...errors import Fault, Faults
 from ..inputs import InputFile
-from ..names import Names, request_title, snake_case
+from ..names import UniqueNames, request_title, snake_case
 from ..records import NewFile, NewStep, NewSuite, NewTask, Todo
 from .bodies import Bodies
 from .files import LocalFiles
@@ -30,7 +30,7 @@ class _CurlImport:
         self._stand_ins = StandIns(self._suite.env)
         self._files = LocalFiles(file.folder, folder, self._stand_ins)
         self._shell = Shell(self._stand_ins, self._files.content)
-        self._names = Names("request")
+        self._names = UniqueNames("request")
         self._jar_writers: dict[str, list[str]] = {}  # the tasks that saved their cookies in each file
 
     def suite(self) -> NewSuite:

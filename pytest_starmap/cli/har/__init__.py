@@ -7,7 +7,7 @@ from collections import Counter
 
 from ..fields import grouped, http_fields
 from ..inputs import InputFile
-from ..names import Names, request_title, snake_case
+from ..names import UniqueNames, request_title, snake_case
 from ..records import NewCheck, NewFile, NewStep, NewSuite, NewTask, Todo
 from ..text import Phrase, Value, joined, path_to
 from .browser import expected_status, headers_of_the_page, reason_to_leave_out
@@ -52,7 +52,7 @@ class _Replay:
 
     def __init__(self, suite: NewSuite) -> None:
         self._env = suite.env
-        self._names = Names("request")
+        self._names = UniqueNames("request")
         self._reuse = Reuse()
         self._set_by: dict[
             tuple[str, str], tuple[str, NewStep]

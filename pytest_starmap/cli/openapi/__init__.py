@@ -9,7 +9,7 @@ from ...contracts.openapi.document import ApiDocument, Operation
 from ...errors import Fault, Source
 from ...values.data import as_text
 from ..inputs import InputFile, path_from
-from ..names import Names, listed, snake_case
+from ..names import UniqueNames, listed, snake_case
 from ..records import NewCheck, NewFile, NewStep, NewSuite, NewTask, Todo
 from .access import Access
 from .operations import MadeUpValues, OperationRequest
@@ -30,9 +30,9 @@ def read_openapi(file: InputFile, folder: Path) -> NewSuite:
         suite.data_files[document_path] = file.text.encode()
     access = Access(document, suite.env, document_path)
     made_up = MadeUpValues(suite.env)
-    file_names = Names("default")
+    file_names = UniqueNames("default")
     for tag, operations in _by_tag(document).items():
-        names = Names("operation")
+        names = UniqueNames("operation")
         tasks = [NewTask(names.new(_title(operation)), description=_description(operation)) for operation in operations]
         for task, operation in zip(tasks, operations, strict=True):
             _fill(task, document, operation, access, made_up)
