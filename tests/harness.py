@@ -78,13 +78,13 @@ class Runner:
         self.write(files, conftest, ini, env)
         return self.again(*args, **how)
 
-    def again(self, *args, process=False, stdin=b""):
+    def again(self, *args, process=False, stdin=b"", **how):
         (report := self.path / "junit.xml").unlink(missing_ok=True)
         args = ("-p", "starmap", "-v", "-ra", f"--junitxml={report}", *args)
         if process:
             done = self.pytester.run(sys.executable, "-m", "pytest", *args, stdin=stdin, timeout=120)
         else:
-            done = self.pytester.runpytest_inprocess(*args)
+            done = self.pytester.runpytest_inprocess(*args, **how)
         junit = ElementTree.parse(report).getroot() if report.exists() else None
         return Result(int(done.ret), "\n".join(done.outlines + done.errlines), junit)
 
@@ -96,3 +96,13 @@ def tasks(**bodies):
 
 def get(path, *more):
     return "\n".join([f"request: {{url: '/{path}'}}", *more])
+
+
+def cfg(*lines, **hooks):
+    """A cfg fence with these lines, and with a block for each keyword."""
+    indented = (f"{key}: |\n  " + text.replace("\n", "\n  ") for key, text in hooks.items())
+    return "\n".join(["```cfg", *lines, *indented, "```", ""])
+
+
+def fence(role, text):
+    return f"\n```yaml {role}\n{textwrap.dedent(text).strip()}\n```\n"

@@ -8,7 +8,7 @@ import time
 from xml.etree import ElementTree
 
 import pytest
-from harness import get, tasks
+from harness import cfg, get, tasks
 
 HOOKS = (
     "loop_prefix",
@@ -20,11 +20,6 @@ HOOKS = (
     "round_suffix",
     "loop_suffix",
 )
-
-
-def cfg(*lines, **hooks):
-    indented = (f"{key}: |\n  " + text.replace("\n", "\n  ") for key, text in hooks.items())
-    return "\n".join(["```cfg", *lines, *indented, "```", ""])
 
 
 def logged(prefix="", *lines):
@@ -245,6 +240,8 @@ def test_ctrl_c_in_a_concurrent_batch_cleans_up_and_leaves_whole_reports(run, la
 
 
 def test_a_pytest_timeout_cleans_up(run, lab):
-    result = run(SLOW_BATCH, "-p", "timeout", "--timeout=3", "-k", "slow", "-l", process=True)
+    # Without an extract in flight, there is nothing to wait for.
+    text = SLOW_BATCH.replace("/undo{{ ids[0] }}", "/undo/item").replace("extract: {ids: response.body_json.path}", "")
+    result = run(text, "-p", "timeout", "--timeout=2", "-k", "slow", "-l", process=True)
     result.fails("Timeout", "a.star.md:", "answered 500")
     assert lab.paths[-5:] == CLEANED_UP

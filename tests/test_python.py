@@ -238,3 +238,61 @@ def test_the_garbage_collector_is_left_as_it_was_found(run):
     python = f"import gc\ndef test_python():\n    assert gc.get_threshold() == {usual}"
     run({"a.star.md": get("a"), "test_b.py": python}).passes()
     assert (gc.get_threshold(), gc.get_freeze_count()) == (usual, 0)
+
+
+def test_no_objects_are_frozen_and_no_import_hook_is_added(run):
+    python = """
+        import gc, sys, weakref
+
+        class Cycle:
+            pass
+
+        early = Cycle()
+        early.itself, reference = early, weakref.ref(early)
+
+        def test_it():
+            globals().pop("early")
+            gc.collect()
+            assert reference() is None
+            assert not [finder for finder in sys.meta_path if "starmap" in type(finder).__module__]
+    """
+    run({"test_a.py": python, "z.star.md": get("z")}).passes()
+
+
+@pytest.mark.parametrize(
+    ("conftest", "url"),
+    [
+        ("def pytest_starmap_before_request(): time.sleep(0.4)", "/a"),
+        ("def pytest_starmap_helpers(): return {'slow': lambda: time.sleep(0.4) or 1}", "/{{ slow() }}"),
+    ],
+    ids=["hook", "helper"],
+)
+def test_users_slow_code_is_not_counted_in_other_requests_times(run, conftest, url):
+    step = f"foreach: [1, 2, 3]\nconcurrency: 3\nrequest: {{url: '{url}?delay=0.01'}}\nasserts: [elapsed_ms < 390]"
+    run(step, conftest=f"import time\n{conftest}").passes()
+
+
+def test_each_folder_has_its_own_hooks_and_env_in_the_starmap_fixture(run, lab):
+    conftest = """
+        import pytest
+
+        def pytest_starmap_before_request(request):
+            request["headers"]["X-Folder"] = "{0}"
+
+        @pytest.fixture(scope="session")
+        def starmap_env(starmap_env):
+            return {{**starmap_env, "folder": "{0}"}}
+    """
+    test = "def test_it(starmap):\n    starmap.request({'url': '/{{ env.folder }}'})"
+    files = {f"{name}/{file}": text for name in "ab" for file, text in (("conftest.py", conftest.format(name)), (f"test_{name}.py", test))}
+    run(files, "a", "b").passes()
+    assert [(seen["path"], seen["headers"]["x-folder"]) for seen in lab.seen] == [("/a", "a"), ("/b", "b")]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_pytests_outcomes_can_be_raised_from_a_call_and_the_suffix_still_runs(run, lab, jobs):
+    conftest = "@pytest.fixture(scope='session')\ndef end():\n    return lambda how: getattr(pytest, how)('as asked')"
+    text = tasks(**{how: f"# suffix: {get(how)}\ncall: end\nwith: [{how}]" for how in ("skip", "fail", "xfail")})
+    result = run(text, f"--starmap-jobs={jobs}", conftest=conftest).fails("as asked")
+    assert result.verdicts == {"skip": "SKIPPED", "fail": "FAILED", "xfail": "XFAIL"}
+    assert lab.paths == ["skip", "fail", "xfail"]
