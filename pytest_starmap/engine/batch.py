@@ -10,7 +10,7 @@ from typing import Any
 
 from ..errors import Fault
 from ..model import Step
-from ..request.prepare import StepEnv
+from ..request.stepenv import StepEnv
 from ..templates.scope import Scope
 from ..templates.template import names_in
 from ..values import coerce
@@ -95,7 +95,7 @@ class Batch:
         each = {extract.alias for extract in self.each_extracts}
         for item in self.step.items or (self.step,):
             names = each & names_in(item.request.data) if each and item.request else set()
-            if names or (extracted and (names := extracted & self.context.library.step_usage(item).free)):
+            if names or (extracted and (names := extracted & self.context.step_usage(item).free)):
                 cause = f"the item uses `{min(names)}`, which an earlier item extracts, but `concurrency` is above 1"
                 fix = "set `concurrency: 1`, or use another name for a value from before the batch"
                 raise Fault(cause, fix, item.where)
@@ -223,5 +223,7 @@ class Batch:
         elif summary.skipped:
             fix = "" if context.stage.brake.reason else "set `fail_fast: false` to run them all"
             outcome.problems.insert(0, items_failed(outcome, fix))
-        elif summary.failed and (not verdict.excuses_failures(outcome) or any(i.is_faulty for i in outcome.items)):
+        elif summary.failed and (
+            not verdict.excuses_failures(outcome) or any(i.is_beyond_excuse for i in outcome.items)
+        ):
             outcome.problems.insert(0, items_failed(outcome))

@@ -16,7 +16,7 @@ async def run_suffix(script: Script, context: Context, before: Usage, hidden: Co
     """`before` is what the steps before it set out to bind, and `hidden` the names whose older values must not show."""
     own: dict[str, object] = {}
     inner = context.within(own, dict.fromkeys(hidden, MISSING))
-    usage = context.library.usage(script)
+    usage = context.usage(script)
     aliases = {*context.workspace.aliases, *before.aliases, *usage.aliases}
     inner.cleanup = Cleanup(before.bound | usage.bound, aliases)
     failed = await run_script(script, inner)

@@ -15,7 +15,7 @@ from ..model import Script, Setting, Step
 from ..plan.library import Library
 from ..plan.usage import Usage
 from ..protocols.cookies import Jar
-from ..request.prepare import RunEnv
+from ..request.defaults import RunEnv
 from ..request.toolkit import Toolkit
 from ..templates.scope import Scope
 from ..values.data import MISSING, is_empty
@@ -133,6 +133,13 @@ class Context:
     def in_cleanup(self) -> bool:
         return self.cleanup is not None
 
+    def usage(self, *scripts: Script | None) -> Usage:
+        """Return what scripts use if they run here, with this context's service."""
+        return self.library.usage(*scripts, service=self.service)
+
+    def step_usage(self, step: Step) -> Usage:
+        return self.usage(Script("", step.where, (step,)))
+
     def fork(self, stage: Stage, scope: Scope, jar: Jar) -> Context:
         """Return a context for an inner stage, which has run nothing and extracted nothing yet."""
         return Context(
@@ -171,7 +178,7 @@ class Context:
         if self.cleanup is None:
             return False
         # The items of a batch, and the steps of a used task, answer for themselves.
-        needed = self.library.step_usage(dataclasses.replace(step, items=(), use="")).free
+        needed = self.step_usage(dataclasses.replace(step, items=(), use="")).free
         for name in sorted(needed):
             value = self.scope.get(name)
             if value is MISSING and name in self.cleanup.expected:
@@ -189,14 +196,14 @@ class Context:
 
     def names_read(self) -> set[str]:
         """Return what the templates of the present script read."""
-        return self.library.usage(self.script).used if self.script else set()
+        return self.usage(self.script).used if self.script else set()
 
     def runs_python(self, step: Step) -> bool:
         """Return whether rendering or checking this step may call users' code."""
         hooks = self.workspace.hooks
         if self.has_python_objects or not (hooks.helpers or hooks.ops):
             return self.has_python_objects
-        usage = self.library.step_usage(step)
+        usage = self.step_usage(step)
         return not (usage.used.isdisjoint(hooks.helpers) and usage.ops.isdisjoint(hooks.ops))
 
     async def compute(self, runs_python: bool, function: Callable[..., T], *args: Any) -> T:

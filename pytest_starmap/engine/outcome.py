@@ -9,6 +9,7 @@ from ..checks.paths import Checked, Miss
 from ..errors import Fault, Faults, Where, faults_of
 from ..masking.secrets import Secrets
 from ..model import Extract, Step
+from ..request.oauth2 import NoToken
 from .brake import Stopped
 from .results import RequestResult, Result, ValueResult
 
@@ -27,10 +28,12 @@ class Problem(NamedTuple):
     fix: str = ""
     checked: Checked | None = None
     unfound: tuple[Extract, Miss] | None = None
+    note: str = ""  # a circumstance that may explain it
 
     @classmethod
     def of(cls, fault: Fault, where: Where) -> Problem:
-        return cls("error" if isinstance(fault, Stopped) else "fault", fault.where or where, fault.cause, fault.fix)
+        is_error = isinstance(fault, Stopped) or (isinstance(fault, NoToken) and not fault.is_final)
+        return cls("error" if is_error else "fault", fault.where or where, fault.cause, fault.fix)
 
 
 @dataclass(slots=True, eq=False)
@@ -49,10 +52,16 @@ class Outcome:
     attempt: int = 1
     started: float = 0.0  # seconds since the epoch
     seconds: float = 0.0  # how long it took, with preparing and checking
+    breaks_contract: bool = False
 
     @property
     def is_faulty(self) -> bool:
         return any(problem.kind == "fault" for problem in self.problems)
+
+    @property
+    def is_beyond_excuse(self) -> bool:
+        """Whether neither a later try of `poll` nor a batch's bound on failures may let it pass."""
+        return self.is_faulty or self.breaks_contract or any(item.breaks_contract for item in self.items)
 
     def fail(self, fault: Fault) -> Outcome:
         self.problems.append(Problem.of(fault, self.step.where))

@@ -9,8 +9,8 @@ from ..checks.paths import Check
 from ..errors import Fault
 from ..model import Extract
 from ..protocols.base import BrokeOff, Exchange, Protocol
-from ..protocols.net import perform
-from ..request.prepare import StepEnv, Surroundings, prepare
+from ..request.prepare import Prepared, Surroundings, prepare_request
+from ..request.stepenv import StepEnv
 from ..templates.scope import Scope
 from . import verdict
 from .activity import Activity
@@ -26,6 +26,7 @@ _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 class Sending:
     """Preparing, sending and concluding are apart, because a batch puts other things between them than a step does."""
 
+    prepared: Prepared
     protocol: Protocol
     exchange: Exchange
     result: RequestResult
@@ -41,14 +42,13 @@ class Sending:
         request, context = self.outcome.step.request, self.context
         assert request is not None
         workspace, service = context.workspace, step_env.step.service or context.service
-        hook = workspace.hooks.before_request
+        session, hook = workspace.session, workspace.hooks.before_request
         around = Surroundings(
-            workspace.env, context.jar, workspace.session.resources, service, context.names_read, hook
+            workspace.env, context.jar, session.resources, service, context.names_read, hook, session.contracts
         )
         runs_python = self.runs_python or hook is not None
-        self.protocol, self.exchange = await context.compute(
-            runs_python, prepare, request, step_env, self.scope, around
-        )
+        self.prepared = await context.compute(runs_python, prepare_request, request, step_env, self.scope, around)
+        self.protocol, self.exchange = self.prepared.protocol, self.prepared.exchange
         self.result = RequestResult(kind=self.protocol.kind, protocol=self.protocol, request=self.exchange.request)
         self.outcome.result = self.result
         verdict.verify_paths(users, self.protocol, in_batch=True)
@@ -79,10 +79,10 @@ class Sending:
         context, exchange = self.context, self.exchange
         with context.stage.brake.wait(context.in_cleanup, may_create):
             if not self.protocol.streams:
-                return await perform(self.protocol, exchange)
+                return await self.prepared.send()
             where, timeout = self.outcome.step.where, exchange.request["timeout"]
             with Activity("stream", where, 0, timeout, exchange.response).listed_in(context.session.activities):
-                return await perform(self.protocol, exchange)
+                return await self.prepared.send()
 
     async def _run_during(self, during: During) -> None:
         """Run the steps of `during`, which also see the protocol's own variables, such as `webhook_url`."""
@@ -141,3 +141,13 @@ class Sending:
         verdict.demand_ok(outcome, self.scope, exchange.refusal, () if self.result.error else exchange.refused_in)
         if self.unheard and not outcome.problems:
             outcome.problems.append(Problem("error", outcome.step.where, self.unheard))
+        if contract := self.prepared.contract:
+            if self.context.dry:
+                contract.rehearse()
+            elif broken := contract.judge(is_complete=not self.result.error):
+                outcome.problems.append(
+                    Problem("check", outcome.step.where, broken.cause(self.scope.secrets), broken.fix())
+                )
+                outcome.breaks_contract = not broken.may_pass_off
+        if outcome.problems and (withheld := self.prepared.withheld):
+            outcome.problems[0] = outcome.problems[0]._replace(note=withheld)

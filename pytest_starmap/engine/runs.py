@@ -105,6 +105,7 @@ class FileRun(Run):
         context = self._opened(self.context)
         context.test, outer = self.test, context.scope.child({}, self.fixture_variables)
         context.scope = outer.child({}, self.defaults)
+        context.workspace.env.services.verify(self.plan.hook_services)
         for where in self.document.notes:
             context.note("prose", where, "a block that is only prose")
         failed = await assign(self._early_variables(), outer.child(self.defaults), context, "cfg")

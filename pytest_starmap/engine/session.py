@@ -13,6 +13,7 @@ from typing import Any, Protocol
 from ..errors import Fault, Faults, describe
 from ..masking.secrets import Secrets
 from ..protocols.base import Resources
+from ..request.contracts import Contracts
 from .activity import Activity
 from .brake import Stopped
 from .outcome import Outcome, Verdict, failure_at, unrunnable
@@ -48,6 +49,7 @@ class Session:
     strict: bool = False
     keeps_outcomes: bool = False  # without it, responses are freed as soon as they are checked
     resources: Resources = field(default_factory=Resources)
+    contracts: Contracts = field(default_factory=Contracts)
     activities: list[Activity] = field(default_factory=list)
     stop_reason: str = ""
     is_abandoned: bool = False

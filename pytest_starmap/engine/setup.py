@@ -77,6 +77,6 @@ class SetupRun:
         context.stage, context.test = stage, self.file.test
         failed = []
         if self.task.suffix:
-            before = context.library.usage(self.task.prefix, self.task.body)
+            before = context.usage(self.task.prefix, self.task.body)
             failed = await run_suffix(self.task.suffix, context, before, before.bound - context.bound)
         return failed + await run_used_suffixes(context)

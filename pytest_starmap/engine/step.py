@@ -12,7 +12,7 @@ from ..checks.paths import Check, Checked, evaluate, expected_of
 from ..errors import Fault, Faults
 from ..model import Script, Step
 from ..plan.usage import when_comes_last
-from ..request.prepare import StepEnv
+from ..request.stepenv import StepEnv
 from ..values import coerce
 from ..values.data import MISSING
 from . import settings, verdict
@@ -56,7 +56,7 @@ async def run_steps(steps: Iterable[Step], context: Context) -> list[Outcome]:
                 break
         if context.in_cleanup:
             # What a cleanup step did not find must not be taken from an outer layer by the next.
-            for alias in context.library.step_usage(step).aliases:
+            for alias in context.step_usage(step).aliases:
                 context.scope.own.setdefault(alias, MISSING)
     return failed
 
@@ -91,7 +91,7 @@ class StepRun:
         except BaseException as error:
             outcome = context.record(Outcome(step, context.role).fail(context.session.stopped_by(error, context.stage)))
         if outcome.problems and not outcome.variables:
-            names = sorted(name for name in context.library.step_usage(step).used if name.isidentifier())
+            names = sorted(name for name in context.step_usage(step).used if name.isidentifier())
             outcome.variables = {name: value for name in names if (value := context.scope.get(name)) is not MISSING}
         return outcome
 
@@ -155,7 +155,7 @@ class StepRun:
             while True:
                 outcome = await self._once()
                 activity.done = activity.failed = activity.done + 1
-                if outcome.is_faulty or context.dry or context.stage.brake.holds(context.in_cleanup):
+                if outcome.is_beyond_excuse or context.dry or context.stage.brake.holds(context.in_cleanup):
                     return outcome
                 for check in poll.abort if outcome.result else ():
                     if (checked := await self._compute(self._condition, check, outcome)).passed:

@@ -83,6 +83,7 @@ class TaskRun(Run):
         context = self.outer = self.latest = self._opened(within.context.fork(stage, scope, jar))
         context.test = within.file.test = self.test
         context.service = self.task.service or context.service
+        context.workspace.env.services.verify(self.planned.services)
         return await assign(row.templates, scope, context, "cases") if row and row.templates else []
 
     async def _enter(self, stage: Stage) -> list[Outcome]:
@@ -137,7 +138,7 @@ class TaskRun(Run):
     async def _clean_up(self, context: Context, suffix: Script | None, *also_before: Script | None) -> list[Outcome]:
         failed = []
         if suffix:
-            before = context.library.usage(*also_before, self.task.prefix, self.task.body)
+            before = context.usage(*also_before, self.task.prefix, self.task.body)
             assert self.outer is not None
             hidden = before.bound - context.bound - self.outer.scope.own.keys()
             failed = await run_suffix(suffix, context, before, hidden)

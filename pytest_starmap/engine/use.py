@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from ..model import Script, Step, Task
+from ..model import Script, Setting, Step, Task
 from ..plan.library import own_scripts
 from ..templates.template import render
 from ..values.data import MISSING
@@ -21,9 +21,10 @@ async def use_task(
 ) -> tuple[Outcome, dict[str, Any]]:
     """Return the step's outcome, and the aliases for the caller to export. The task's other variables end with it."""
     _, task = context.library.find(step.use, step.where)
+    service = context.library.service_of_used(step, context.service)
     prefix, suffix, rule = own_scripts(task)
-    before = context.library.usage(prefix, task.body)
-    inner = _context_for(task, context)
+    before = context.library.usage(prefix, task.body, service=service)
+    inner = _context_for(task, service, context)
     if context.cleanup:
         inner.cleanup = Cleanup(context.cleanup.expected | before.bound, context.cleanup.aliases | before.aliases)
     given = await context.compute(runs_python, render, step.arguments or {}, context.scope)
@@ -60,14 +61,14 @@ async def use_task(
     return first, inner.extracted
 
 
-def _context_for(task: Task, context: Context) -> Context:
+def _context_for(task: Task, service: Setting | None, context: Context) -> Context:
     """Return the context of a used task. Its suffix sees the variables as they are now, like a fixture's teardown."""
     _, suffix, _ = own_scripts(task)
-    read_later = context.library.usage(suffix).free if suffix else ()
+    read_later = context.library.usage(suffix, service=service).free if suffix else ()
     held = {name: value for name in read_later if (value := context.scope.get(name)) is not MISSING}
     inner = context.within({}, held)
     inner.extracted, inner.bound, inner.collected = {}, set(), {}
-    inner.service = task.service or context.service
+    inner.service = service
     return inner
 
 

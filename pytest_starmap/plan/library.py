@@ -9,9 +9,8 @@ from typing import Any
 
 from .. import limits
 from ..errors import Fault, Source, Where, suggest
-from ..model import Document, Script, Step, Task
-from ..request import kinds
-from ..request.defaults import inherited, section_defaults
+from ..model import Document, Script, Setting, Step, Task
+from ..request.defaults import RunEnv
 from ..request.toolkit import Toolkit
 from ..syntax.parser import parse
 from ..templates.template import names_in
@@ -34,14 +33,15 @@ class Library:
     def __init__(self, toolkit: Toolkit, env: dict[str, Any], parsed: Documents, own: Document | None = None) -> None:
         self.toolkit = toolkit
         self._env = env
-        self._env_has_variables = any(name.isidentifier() for name in names_in(env))
+        self._run_env = RunEnv(env, toolkit)
+        self._env_has_variables = bool(names_in(env))
         self._parsed = parsed
         self._own = own
         self._found: dict[tuple[Source, str], tuple[Document, Task]] = {}
-        self._used: dict[Task, Usage] = {}
+        self._used: dict[tuple[Task, Setting | None], Usage] = {}
         self._chain: list[Task] = []
         offered = {name for protocol in toolkit.protocols.values() for name in protocol.during_variables}
-        self._lookups = Lookups(self._used_task, self._default_names, offered)
+        self._lookups = Lookups(self._used_task, self._default_names, offered, own.service if own else None)
 
     def find(self, reference: str, where: Where) -> tuple[Document, Task]:
         key = where.source, reference
@@ -67,12 +67,13 @@ class Library:
             raise Fault(f"{document.source.name} has no task `{task_name}`", suggest(task_name, tasks, "it has"))
         return document, tasks[task_name]
 
-    def usage(self, *scripts: Script | None) -> Usage:
-        """Raises Fault or Faults if a `use` leads nowhere, or in a circle."""
+    def usage(self, *scripts: Script | None, service: Setting | None = None) -> Usage:
+        """Raises Fault or Faults if a `use` leads nowhere, or in a circle. `service` goes over the file's."""
         usage = Usage()
+        lookups = self._lookups._replace(service=service) if service else self._lookups
         for script in filter(None, scripts):
             for step in script.steps:
-                add_step(usage, step, self._lookups)
+                add_step(usage, step, lookups)
             for check in script.checks:
                 usage.use(check.uses)
                 usage.ops.add(check.op.name)
@@ -80,45 +81,37 @@ class Library:
             usage.use(self._through_env(usage.used))
         return usage
 
-    def step_usage(self, step: Step) -> Usage:
-        return self.usage(Script("", step.where, (step,)))
+    def service_of_used(self, step: Step, callers: Setting | None) -> Setting | None:
+        """Return the service for the task that a step uses: its own, the step's, its own file's or the caller's."""
+        document, task = self.find(step.use, step.where)
+        of_other_file = document.service if document.source is not step.where.source else None
+        return task.service or step.service or of_other_file or callers
 
-    def _used_task(self, step: Step) -> Usage:
+    def _used_task(self, step: Step, callers: Setting | None) -> Usage:
         _, task = self.find(step.use, step.where)
+        service = self.service_of_used(step, callers)
         if task in self._chain or len(self._chain) >= limits.NESTING:
             names = " -> ".join(link.name for link in [*self._chain[-10:], task])
             what = "goes in a cycle" if task in self._chain else f"is nested deeper than the limit of {limits.NESTING}"
             raise Fault(f"`use` {what}: {names}", "remove one of these `use` steps", step.where)
-        if task not in self._used:
+        if (task, service) not in self._used:
             self._chain.append(task)
             try:
                 prefix, suffix, rule = own_scripts(task)
-                self._used[task] = self.usage(prefix, task.body, rule, suffix)
+                self._used[task, service] = self.usage(prefix, task.body, rule, suffix, service=service)
             finally:
                 self._chain.pop()
-        usage = self._used[task]
+        usage = self._used[task, service]
         if not task.body.prose and "template_vars" not in usage.used:
             for name in step.arguments or ():
                 if isinstance(name, str) and name not in usage.free:
                     raise _unread(name, task, usage, step.where)
         return usage
 
-    def _default_names(self, step: Step, holder: Step) -> Iterable[str]:
-        if not self._env_has_variables or step.request is None:
-            return ()
-        protocols = self.toolkit.protocols
-        layers = [fields.data for fields in (holder.shared_env, holder.env) if fields]
-        try:
-            step_env = {name: value for layer in layers for name, value in layer.items()}
-            protocol = (
-                protocols[holder.kind] if holder.kind else kinds.infer(step.request.data, step_env, {}, self.toolkit)
-            )
-        except Fault:
-            protocol = protocols["http"]
-        offered = section_defaults(self._env, protocol)
-        for layer in (*layers, step.request.data):
-            offered = inherited(offered, layer)
-        return names_in(offered)
+    def _default_names(self, step: Step, holder: Step, service: Setting | None) -> Iterable[str]:
+        if self._env_has_variables:
+            return self._run_env.inherited_names(step, holder, service)
+        return names_in(service.value) if service else ()
 
     def _through_env(self, names: set[str]) -> set[str]:
         found: set[str] = set()

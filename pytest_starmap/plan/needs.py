@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .. import limits
 from ..errors import Fault, Faults, Where, faults_of, suggest
-from ..model import Document, Script, Step, Task
+from ..model import Document, Script, Setting, Step, Task
 from ..templates.template import names_in
 from .library import Library
 
@@ -21,6 +21,7 @@ class Planned:
     aliases: tuple[str, ...]
     renewed: tuple[str, ...]  # the aliases that it also reads from an earlier task
     fixtures: tuple[str, ...]  # to set up for it: those it names, and those it calls
+    services: tuple[Setting, ...]  # checked before it sends anything
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Plan:
     warnings: tuple[Fault, ...]
     task_aliases: set[str]  # what the tasks and the item hooks extract
     hook_aliases: set[str]  # what the hooks of the file and its rounds extract
+    hook_services: tuple[Setting, ...]
 
 
 def plan(document: Document, library: Library, rounds: int) -> Plan:
@@ -44,7 +46,7 @@ def plan(document: Document, library: Library, rounds: int) -> Plan:
     for task in document.tasks:
         scripts = (hooks.get("item_prefix"), task.prefix, task.body, task.suffix, task.rule, hooks.get("item_suffix"))
         try:
-            usage = library.usage(*scripts)
+            usage = library.usage(*scripts, service=task.service)
         except (Fault, Faults) as error:
             faults += faults_of(error)
             usage = library.usage()
@@ -61,21 +63,31 @@ def plan(document: Document, library: Library, rounds: int) -> Plan:
         fixtures = (*document.fixtures, *task.fixtures, *sorted(usage.fixtures))
         previous = [
             planned.setdefault(
-                task.name, Planned(task, needs, tuple(usage.aliases), tuple(usage.aliases & usage.free), fixtures)
+                task.name,
+                Planned(
+                    task,
+                    needs,
+                    tuple(usage.aliases),
+                    tuple(usage.aliases & usage.free),
+                    fixtures,
+                    tuple(usage.services),
+                ),
             )
         ]
         providers.update(dict.fromkeys(usage.aliases, previous[0]))
         warnings += _batch_warnings(scripts, usage.used)
     try:
         outer = [script for role, script in hooks.items() if not role.startswith("item")]
-        hook_aliases = library.usage(*outer).aliases
+        of_hooks = library.usage(*outer)
         warnings += _batch_warnings(tuple(outer), None)
     except (Fault, Faults) as error:
         faults += faults_of(error)
     if faults:
         raise Faults(faults)
     distinct = {(warning.where, warning.cause): warning for warning in warnings}
-    return Plan(tuple(planned.values()), tuple(distinct.values()), set(providers), hook_aliases)
+    return Plan(
+        tuple(planned.values()), tuple(distinct.values()), set(providers), of_hooks.aliases, tuple(of_hooks.services)
+    )
 
 
 def _unknown_need(name: str, where: Where, document: Document, earlier: dict[str, Planned]) -> Fault:

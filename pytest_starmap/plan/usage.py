@@ -20,6 +20,7 @@ class Usage:
     fixtures: set[str] = field(default_factory=set)  # named by `call`
     ops: set[str] = field(default_factory=set)  # of the checks
     sure_if: dict[str, set[str]] = field(default_factory=dict)  # the same, for steps with this `when`
+    services: list[Setting] = field(default_factory=list)  # of the requests that no `when` can skip
 
     def use(self, names: Iterable[str]) -> None:
         self.used.update(names)
@@ -47,9 +48,10 @@ class Usage:
 class Lookups(NamedTuple):
     """What a step uses beyond its own text."""
 
-    used_task: Callable[[Step], Usage]  # gives the usage behind a `use`
-    defaults: Callable[[Step, Step], Iterable[str]]  # gives what the inherited fields of a request, in a step, use
+    used_task: Callable[[Step, Setting | None], Usage]  # gives the usage behind a `use`
+    defaults: Callable[[Step, Step, Setting | None], Iterable[str]]  # gives what a request's inherited fields use
     during_variables: set[str]  # what protocols offer to the steps of `during`
+    service: Setting | None = None  # of the task or the file
 
 
 def when_comes_last(step: Step) -> bool:
@@ -77,8 +79,12 @@ def add_step(usage: Usage, step: Step, lookups: Lookups, batch: Step | None = No
     own += [setting.value for setting in _settings(step) if setting]
     each = {"item"} if step.foreach else set()
     usage.use(names_in(own) - each)
+    services_before = len(usage.services)
     if step.request:
-        usage.use(names_in(step.request.data).union(lookups.defaults(step, batch or step)) - each)
+        service = (batch or step).service or lookups.service
+        usage.use(names_in(step.request.data).union(lookups.defaults(step, batch or step, service)) - each)
+        if service:
+            usage.services.append(service)
     for item in step.items:
         add_step(usage, item, lookups, step)
     if step.during:
@@ -90,7 +96,8 @@ def add_step(usage: Usage, step: Step, lookups: Lookups, batch: Step | None = No
     if step.call:
         usage.fixtures.add(step.call)
     if step.use:
-        task = lookups.used_task(step)
+        task = lookups.used_task(step, lookups.service)
+        usage.services += task.services
         free = task.free - set(step.arguments or ()) - each
         usage.then(Usage(free, task.used, task.aliases, task.sure & task.aliases, task.aliases, task.fixtures))
         # The step's own paths also see the used task's variables.
@@ -107,3 +114,4 @@ def add_step(usage: Usage, step: Step, lookups: Lookups, batch: Step | None = No
             usage.use(check.uses - each)
     if step.when:
         usage.sure_if[repr(step.when.value)], usage.sure = usage.sure, sure
+        del usage.services[services_before:]

@@ -11,6 +11,7 @@ import pytest
 from xdist.scheduler import LoadScheduling, LoadScopeScheduling
 
 from .claims import is_starmap
+from .coverage import coverage_report
 from .options import jobs_of
 from .signals import Signals
 
@@ -86,6 +87,7 @@ class Controller:
         self.signals = Signals(self._on_signal)
         self.channels: list[Any] = []  # one to each worker
         config.add_cleanup(self.signals.release)
+        coverage_report(config)  # It gathers the workers' tallies.
 
     def pytest_configure_node(self, node: Any) -> None:
         self.channels.append(node.gateway.newchannel())

@@ -17,7 +17,7 @@ from ..errors import Fault, Faults, Source, Where
 from ..model import Document, Task
 from ..plan.library import Library
 from ..request import env
-from ..request.prepare import RunEnv
+from ..request.defaults import RunEnv
 from ..templates.template import names_in
 from .driver import Driver
 from .failures import StepFailed

@@ -13,6 +13,7 @@ from ..protocols.catalog import PROTOCOLS
 from ..report.failure import fault_report
 from . import stage_fixtures
 from .ahead import Ahead
+from .coverage import coverage_report
 from .driver import Driver
 from .ending import Ending
 from .nodes import StarmapFile
@@ -29,6 +30,8 @@ class Runtime:
         self.project = Project(config)
         keeps_outcomes = any(config.getoption(f"starmap_{name}") for name in ("evidence", "render"))
         self.driver = Driver(self.project, keeps_outcomes)
+        if not self.project.dry:
+            coverage_report(config).contracts = self.driver.session.contracts
         self.runs = Runs(self.driver)
         self.reporting = Reporting(self.driver)
         jobs = jobs_of(config)
