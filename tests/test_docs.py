@@ -1,6 +1,7 @@
 """The manual's examples run, and its tables list what the code has.
 
 A fence with a title is a file. A `console` fence is a command and lines of its output, where `...` is any text.
+A `starmap` command that ends in `<<'END'` reads the lines up to `END`.
 An untitled `markdown` fence is a starmap that passes, and an untitled `yaml` fence a step that does.
 """
 
@@ -12,6 +13,7 @@ import sys
 import tomllib
 
 import pytest
+from harness import Result
 from manual import PAGES, ROOT, fences, names, prose, read, rows, section
 
 import pytest_starmap
@@ -29,9 +31,15 @@ SHOWN_URL = "http://127.0.0.1:8000"
 
 def run_command(run, text, base_url):
     command, *shown = text.replace(SHOWN_URL, base_url).splitlines()
-    prompt, program, *args = shlex.split(command)
-    assert (prompt, program) == ("$", "pytest")
-    result = run.again("-q", *args)
+    prompt, program, *args = shlex.split(command.removesuffix("<<'END'"))
+    assert prompt == "$" and program in ("pytest", "starmap")
+    if program == "starmap":
+        pasted = shown[: shown.index("END")] if command.endswith("<<'END'") else []
+        shown = [line for line in shown[len(pasted) :] if line != "END"]
+        done = run.pytester.run(sys.executable, "-m", "pytest_starmap.cli", *args, stdin="\n".join(pasted).encode())
+        result = Result(done.ret, "\n".join(done.outlines + done.errlines), None)
+    else:
+        result = run.again("-q", *args)
     assert result.exit == any(line.startswith("E ") for line in shown), result.out
     lines = iter(result.out.splitlines())
     for line in shown:
@@ -43,7 +51,7 @@ def follow(run, page, env):
     for number, (language, title, text) in enumerate(fences(page)):
         if title:
             (run.path / title).parent.mkdir(parents=True, exist_ok=True)
-            (run.path / title).write_text(text, "utf-8")
+            (run.path / title).write_text(text.replace(SHOWN_URL, env["base_url"]), "utf-8")
         elif language == "console":
             run_command(run, text, env["base_url"])
         elif language in ("markdown", "yaml"):
