@@ -9,6 +9,7 @@ import time
 from typing import Any
 
 from ..errors import Fault
+from ..model import Fields
 from ..templates.sandbox import settle
 from ..templates.scope import Scope
 from ..templates.template import render
@@ -24,7 +25,7 @@ async def local_action(outcome: Outcome, scope: Scope, context: Context, runs_py
     started, step, refusal = time.perf_counter(), outcome.step, ""
     result = outcome.result = ValueResult(kind=step.action, ok=True)
     if step.security:
-        refusal = await context.compute(runs_python, _security, step.security.data, result, scope, context)
+        refusal = await context.compute(runs_python, _security, step.security, result, scope, context)
     elif step.call:
         await _call(outcome, result, scope, context)
     else:
@@ -36,10 +37,10 @@ async def local_action(outcome: Outcome, scope: Scope, context: Context, runs_py
     return refusal
 
 
-def _security(stated: dict[str, Any], result: ValueResult, scope: Scope, context: Context) -> str:
+def _security(stated: Fields, result: ValueResult, scope: Scope, context: Context) -> str:
     from ..crypto import Rejected, operation_for
 
-    given = render(stated, scope)
+    given = render(stated.data, scope)
     fields = {name: value for name, value in given.items() if value is not None}
     scope.secrets.learn(fields)
     scope.secrets.add(fields.get("key"))
@@ -56,7 +57,9 @@ def _security(stated: dict[str, Any], result: ValueResult, scope: Scope, context
             return str(rejected)
     if unknown:
         result.value = Pending(f"<{output or 'value'}>")
+    scope.secrets.learn_derived(result.value, fields.get("input_value"))
     if output:
+        scope.secrets.learn_variable(result.value, output, stated.where)
         scope.bind(output, result.value)
         context.export({output: result.value})
     return ""

@@ -38,7 +38,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
     # A bad option is told once, not once a file.
     jobs_of(config)
-    if any(config.getoption(f"starmap_{name}") for name in ("env", "env_file", "evidence")):
+    if any(config.getoption(f"starmap_{name}") for name in ("env", "env_file", "evidence", "html")):
         runtime_of(config).check_options()
     if config.pluginmanager.has_plugin("dsession"):
         from .distribution import Controller

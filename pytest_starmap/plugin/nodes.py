@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from ..errors import Fault, Faults, Source, Where, faults_of
-from ..model import Row
+from ..model import Row, Task
 from ..plan.needs import Planned, plan
 from ..report.failure import fault_report
 from ..syntax.parser import parse
@@ -62,11 +62,12 @@ class StarmapFile(internals.BareModule):
             warn(warning)
         if option("loadgroup", False):
             self.add_marker(pytest.mark.xdist_group(re.sub(r"\W", "_", self.nodeid)))
+        hidden_ids = project.trace_credentials(document, library)
         for index in range(1, rounds + 1):
-            self._add_round(file, index, f"round{index}" if rounds > 1 else "")
+            self._add_round(file, index, f"round{index}" if rounds > 1 else "", hidden_ids)
         return file
 
-    def _add_round(self, file: LoadedFile, index: int, label: str) -> None:
+    def _add_round(self, file: LoadedFile, index: int, label: str, hidden_ids: Mapping[tuple[Task, str], str]) -> None:
         document = file.document
         parent = RoundNode.from_parent(self, name=label or self.name, nodeid=self.nodeid, index=index, file=file)
         stated = self.config.getoption("starmap_pattern")
@@ -77,7 +78,7 @@ class StarmapFile(internals.BareModule):
             is_unmatched = pattern is not None and not pattern.search(task.name)
             rows: tuple[Row | None, ...] = task.cases or (None,)
             for row in rows:
-                params = "-".join(filter(None, (label, row.id if row else "")))
+                params = "-".join(filter(None, (label, hidden_ids.get((task, row.id), row.id) if row else "")))
                 name = f"{task.name}[{params}]" if params else task.name
                 arguments = self._fixture_arguments.get(planned.fixtures) or {"callobj": _callable(planned.fixtures)}
                 item = TaskItem.from_parent(parent, name=name, planned=planned, row=row, marks=marks, **arguments)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-_TAKE_PATHS = ("--starmap-code", "--starmap-env-file", "--starmap-evidence")
+_TAKE_PATHS = ("--starmap-code", "--starmap-env-file", "--starmap-evidence", "--starmap-html")
 _INI_NAMES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 
 
@@ -40,6 +40,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--starmap-jobs", type=_count, metavar="N", help="most files to run at once in each process")
     add("--starmap-pattern", type=_regex, metavar="REGEX", help="run only tasks whose name has a match")
     add("--starmap-evidence", metavar="DIR", help="write one JSON file for each item, with all its steps")
+    add("--starmap-html", metavar="FILE", help="write the run as one HTML page: failures, timeline and coverage")
     for name, text in (
         ("render", "print each final request, and send nothing"),
         ("validate", "check every field and variable, and send nothing"),

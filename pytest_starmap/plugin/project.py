@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import logging
 import os
@@ -13,9 +14,10 @@ from typing import Any, NamedTuple
 import pytest
 
 from ..engine.context import UserHooks, raised_by, told_as_theirs
-from ..errors import Fault
+from ..errors import Fault, Faults, Source, Where
 from ..masking.secrets import Secrets
-from ..model import Document, Fields
+from ..model import Document, Fields, Task
+from ..plan.credentials import Credentials, hidden_row_ids
 from ..plan.library import Documents, Library
 from ..report.display import Display
 from ..report.failure import Reporter
@@ -110,11 +112,26 @@ class Project:
             layers = [*(files if self.config.getoption("starmap_env_file") else ()), pairs]
         layers.insert(0, document.env if document else None)
         for layer in filter(None, layers):
-            self.secrets.learn(layer.data)
+            self.secrets.learn_env(layer.data)
         return env.merged(layers, toolkit)
 
     def library(self, toolkit: Toolkit, document: Document | None) -> Library:
         return Library(toolkit, self.env(toolkit, document), self._documents, document)
+
+    @functools.cached_property
+    def ini(self) -> Where:
+        """The place from which `starmap_setup` names its task."""
+        path = self.config.inipath or self.config.rootpath / "pytest.ini"
+        return Where(Source(self.shown(path), (), path.parent), 0)
+
+    def trace_credentials(self, document: Document, library: Library) -> dict[tuple[Task, str], str]:
+        """Learn what a file sends as credentials. Return other ids for the rows whose own would show a secret."""
+        credentials = Credentials(document, library, self.env(library.toolkit, document), self.secrets.names)
+        if "::" in (reference := self.config.getini("starmap_setup")):
+            with contextlib.suppress(Fault, Faults):  # that is told when the task is to run
+                credentials.read_shared_task(*library.find(reference, self.ini))
+        credentials.teach(self.secrets)
+        return hidden_row_ids(document, credentials, self.secrets)
 
     def reporter(self, item: pytest.Item | None = None) -> Reporter:
         def diff(left: Any, right: Any) -> list[str]:

@@ -13,7 +13,7 @@ from ..engine.outcome import unrunnable
 from ..engine.runs import FileRun, RoundRun, Run
 from ..engine.setup import ROLE, SetupRun
 from ..engine.task import TaskRun
-from ..errors import Fault, Faults, Source, Where
+from ..errors import Fault, Faults, Where
 from ..model import Document, Task
 from ..plan.library import Library
 from ..request import env
@@ -124,8 +124,7 @@ class Runs:
             raise self._setup_failure
         if self.is_set_up:
             return
-        ini = self.config.inipath or self.config.rootpath / "pytest.ini"
-        where = Where(Source(self.project.shown(ini), (), ini.parent), 0)
+        where = self.project.ini
         try:
             try:
                 setup = self._new_setup(where, item, library, fixture)

@@ -28,7 +28,7 @@ class Runtime:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.project = Project(config)
-        keeps_outcomes = any(config.getoption(f"starmap_{name}") for name in ("evidence", "render"))
+        keeps_outcomes = any(config.getoption(f"starmap_{name}") for name in ("evidence", "render", "html"))
         self.driver = Driver(self.project, keeps_outcomes)
         if not self.project.dry:
             coverage_report(config).contracts = self.driver.session.contracts
@@ -42,6 +42,12 @@ class Runtime:
         config.pluginmanager.register(stage_fixtures, "starmap-stages")
         for plugin in filter(None, (self, self.driver, Selection(config), self.reporting, ahead, self.ending)):
             config.pluginmanager.register(plugin, f"starmap-{type(plugin).__name__.lower()}")
+        if config.getoption("starmap_html"):
+            from .html import HtmlReport
+
+            page = HtmlReport(self.driver)
+            config.pluginmanager.register(page, "starmap-html")
+            self.reporting.listeners.append(page.describe)
 
     @pytest.hookimpl(trylast=True)
     def pytest_starmap_protocols(self) -> Iterable[Protocol]:
