@@ -174,7 +174,9 @@ def test_each_xdist_worker_overlaps(run, lab, mode):
 
 def random_file(dice, name):
     def step(path, failing=0.2):
-        return get(f"{name}/{path}?delay={dice.choice([0, 0, 0.01, 0.03])}&status={500 if dice.random() < failing else 200}")
+        return get(
+            f"{name}/{path}?delay={dice.choice([0, 0, 0.01, 0.03])}&status={500 if dice.random() < failing else 200}"
+        )
 
     lines = [line for line in ("repeat: 2", "stop_on_fail: true", "chain: true") if dice.random() < 0.2]
     lines.append(f"overlap: {dice.choice(['files', 'files', 'tasks', 'tasks', 'tasks', 'never'])}")
@@ -206,13 +208,22 @@ def test_random_suites_end_the_same_however_they_are_run(run, lab):
         lab.seen.clear()
         result = run.again("--tb=line", *args)
         cases = [
-            (case.get("classname"), case.get("name"), [(part.tag, part.get("type")) for part in case if part.tag != "properties"])
+            (
+                case.get("classname"),
+                case.get("name"),
+                [(part.tag, part.get("type")) for part in case if part.tag != "properties"],
+            )
             for case in result.junit.iter("testcase")
         ]
         return cases, sorted(lab.paths)
 
     serial, sent = observe()
-    assert {str(tags) for _, _, tags in serial} >= {"[]", "[('failure', None)]", "[('error', None)]", "[('skipped', 'pytest.xfail')]"}
+    assert {str(tags) for _, _, tags in serial} >= {
+        "[]",
+        "[('failure', None)]",
+        "[('error', None)]",
+        "[('skipped', 'pytest.xfail')]",
+    }
     assert observe(JOBS) == (serial, sent)
     for args in ((JOBS, *reversed(suite)), (JOBS, "-p", "xdist", "-n", "2")):
         cases, paths = observe(*args)

@@ -247,11 +247,11 @@ def test_no_objects_are_frozen_and_no_import_hook_is_added(run):
         class Cycle:
             pass
 
-        early = Cycle()
-        early.itself, reference = early, weakref.ref(early)
+        held = [Cycle()]
+        held[0].itself, reference = held[0], weakref.ref(held[0])
 
         def test_it():
-            globals().pop("early")
+            held.clear()
             gc.collect()
             assert reference() is None
             assert not [finder for finder in sys.meta_path if "starmap" in type(finder).__module__]
@@ -284,7 +284,11 @@ def test_each_folder_has_its_own_hooks_and_env_in_the_starmap_fixture(run, lab):
             return {{**starmap_env, "folder": "{0}"}}
     """
     test = "def test_it(starmap):\n    starmap.request({'url': '/{{ env.folder }}'})"
-    files = {f"{name}/{file}": text for name in "ab" for file, text in (("conftest.py", conftest.format(name)), (f"test_{name}.py", test))}
+    files = {
+        f"{name}/{file}": text
+        for name in "ab"
+        for file, text in (("conftest.py", conftest.format(name)), (f"test_{name}.py", test))
+    }
     run(files, "a", "b").passes()
     assert [(seen["path"], seen["headers"]["x-folder"]) for seen in lab.seen] == [("/a", "a"), ("/b", "b")]
 

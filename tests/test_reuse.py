@@ -21,11 +21,23 @@ def use(name, more=""):
 def test_use_runs_the_whole_task_and_its_suffix_after_the_users_own(run, lab):
     body = fence("", f"{use('a')}\n{use('b')}\n- use: common.md::plain")
     run({**COMMON, "a.star.md": cfg(item_suffix=get("item")) + fence("suffix", get("own")) + body}).passes()
-    assert lab.paths == ["check/a", "make/a", "check/b", "make/b", "plain", "own", "undo/make/b/b", "undo/make/a/a", "item"]
+    assert lab.paths == [
+        "check/a",
+        "make/a",
+        "check/b",
+        "make/b",
+        "plain",
+        "own",
+        "undo/make/b/b",
+        "undo/make/a/a",
+        "item",
+    ]
 
 
 def test_a_used_tasks_rule_counts_and_its_suffix_runs_when_it_fails(run, lab):
-    run({**COMMON, "a.star.md": fence("", use("a", ", status: 201"))}).fails("eq 200, but it is 201", "used at a.star.md")
+    run({**COMMON, "a.star.md": fence("", use("a", ", status: 201"))}).fails(
+        "eq 200, but it is 201", "used at a.star.md"
+    )
     assert lab.paths[-1] == "undo/make/a/a"
 
 
@@ -37,8 +49,10 @@ def test_the_suffix_of_a_task_used_by_a_hook_follows_that_hooks_suffix(run, lab,
 
 
 def test_a_used_suffix_never_takes_another_uses_id_or_a_later_value(run, lab):
-    steps = f"- template_vars: {{name: a}}\n  use: common.md::user\n- template_vars: {{name: b}}\n  sleep: 0\n- use: common.md::gone"
-    gone = fence("suffix", "request: {method: DELETE, url: '/gone{{ id }}'}") + get("x", "extract: {id: response.body_json.no}")
+    steps = "- template_vars: {name: a}\n  use: common.md::user\n- template_vars: {name: b}\n  sleep: 0\n- use: common.md::gone"
+    gone = fence("suffix", "request: {method: DELETE, url: '/gone{{ id }}'}") + get(
+        "x", "extract: {id: response.body_json.no}"
+    )
     run({"common.md": tasks(user=USER, gone=gone), "a.star.md": fence("", steps)}).fails("`id` was never extracted")
     assert lab.paths == ["check/a", "make/a", "x", "undo/make/a/a"]
 
@@ -77,25 +91,33 @@ def test_collect_joins_every_runs_values(starmap, lab):
     result = starmap.request({"url": "/p"}, while_="response.body_json.count < 3", **keys)
     assert result["extract"] == {"all": [1, 2, 3], "pairs": ["", "p"] * 3}
     with pytest.raises(AssertionError, match=r"\[4, 5\]"):
-        starmap.request({"url": "/p"}, while_="response.body_json.count < 5", asserts=["vars.all not_contains 5"], **keys)
+        starmap.request(
+            {"url": "/p"}, while_="response.body_json.count < 5", asserts=["vars.all not_contains 5"], **keys
+        )
 
 
 def test_a_polls_failed_tries_are_not_collected(starmap, lab):
-    keys = {"collect": {"all": "response.body_json.count"}, "poll": {"interval": 0}, "while_": "response.body_json.count < 3"}
+    keys = {
+        "collect": {"all": "response.body_json.count"},
+        "poll": {"interval": 0},
+        "while_": "response.body_json.count < 3",
+    }
     assert starmap.request({"url": "/p?fail=1"}, **keys)["extract"] == {"all": [2, 3]}
 
 
 @pytest.mark.parametrize("value", [None, "", []])
 def test_in_a_suffix_a_null_or_empty_alias_was_never_extracted(run, lab, value):
     suffix = "- request: {method: DELETE, url: /things, params: {id: '{{ id }}'}}\n- request: {url: '/note{{ note }}', params: {a: 1}}"
-    body = get(f"a?json={json.dumps({'id': value})}", "extract: {id: response.body_json.id}", "template_vars: {note: s}")
+    body = get(
+        f"a?json={json.dumps({'id': value})}", "extract: {id: response.body_json.id}", "template_vars: {note: s}"
+    )
     run(fence("suffix", suffix) + body).passes().says("1 skipped in cleanup", "`id` is")
     assert lab.paths == ["a", "notes"]
 
 
 def test_a_suffix_passes_over_the_null_ids_of_a_list(run, lab):
     suffix = fence("suffix", "foreach: '{{ ids }}'\nrequest: {method: DELETE, url: '/undo/{{ item }}'}")
-    run(suffix + get('a?json=[1,null,2]', "extract: {ids: response.body_json}")).passes().says("1 of 3 items")
+    run(suffix + get("a?json=[1,null,2]", "extract: {ids: response.body_json}")).passes().says("1 of 3 items")
     assert lab.paths == ["a", "undo/1", "undo/2"]
 
 
@@ -112,7 +134,9 @@ def test_fail_fast_lets_the_items_with_an_extract_finish(run, lab):
 
 
 def test_the_suffix_of_starmap_setup_runs_after_the_last_test(run, lab):
-    setup = fence("suffix", get("logout{{ session }}")) + fence("", f"{use('a')}\n- {get('login')}\n  extract: {{session: response.body_json.path}}")
+    setup = fence("suffix", get("logout{{ session }}")) + fence(
+        "", f"{use('a')}\n- {get('login')}\n  extract: {{session: response.body_json.path}}"
+    )
     python = "def test_it(starmap):\n    starmap.request({'url': '/python{{ session }}'})"
     files = {**COMMON, "setup.md": tasks(login=setup), "a.star.md": get("a"), "test_it.py": python}
     run(files, ini="starmap_setup = setup.md::login").passes()

@@ -11,7 +11,9 @@ TODO = "\n```js todo\npm.expect(price).to.be.below(5)\n```\n"
 
 def test_it_runs_is_skipped_in_junit_and_names_its_lines(run, lab):
     text = tasks(a=RULE + get("a", "extract: {id: response.status}"), b=get("b{{ id }}"), c=RULE + get("c?status=500"))
-    result = run(text, "--starmap-evidence=out").fails("1 failed, 1 passed, 1 unchecked", "a.star.md:2: this acceptance")
+    result = run(text, "--starmap-evidence=out").fails(
+        "1 failed, 1 passed, 1 unchecked", "a.star.md:2: this acceptance"
+    )
     assert result.verdicts == {"a": "UNCHECKED", "b": "PASSED", "c": "FAILED"}
     assert "UNCHECKED" in result.junit.find(".//skipped").get("message")
     assert [json.loads(path.read_text())["outcome"] for path in sorted((run.path / "out").iterdir())] == [

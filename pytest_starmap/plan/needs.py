@@ -10,6 +10,7 @@ from ..errors import Fault, Faults, Where, faults_of, suggest
 from ..model import Document, Script, Setting, Step, Task
 from ..templates.template import names_in
 from .library import Library
+from .usage import Usage
 
 _CHANGING = frozenset({"now_ms()", "uuid4()", "nonce()"})
 
@@ -34,60 +35,84 @@ class Plan:
 
 
 def plan(document: Document, library: Library, rounds: int) -> Plan:
-    faults: list[Fault] = []
-    warnings: list[Fault] = []
-    planned: dict[str, Planned] = {}
-    providers: dict[str, Planned] = {}
-    hooks = document.hooks
     if rounds * sum(len(task.cases) or 1 for task in document.tasks) > limits.FILE_ITEMS:
         cause = f"rounds and rows make more items than the limit of {limits.FILE_ITEMS:,} in a file"
         raise Fault(cause, "lower `repeat`, or split the file", Where(document.source, 1))
-    previous: list[Planned] = []
+    planner = _Planner(document, library)
     for task in document.tasks:
-        scripts = (hooks.get("item_prefix"), task.prefix, task.body, task.suffix, task.rule, hooks.get("item_suffix"))
-        try:
-            usage = library.usage(*scripts, service=task.service)
-        except (Fault, Faults) as error:
-            faults += faults_of(error)
-            usage = library.usage()
-        given = {*document.fixtures, *task.fixtures, *(task.cases[0].values if task.cases else ())}
-        reasons = {providers[name]: (task.where, name) for name in sorted(usage.free - given) if name in providers}
-        reasons |= {need: (task.where, "") for need in previous if document.chain}
-        for name, where in task.needs.items():
-            if name in planned:
-                reasons[planned[name]] = (where, "")
-            else:
-                faults.append(_unknown_need(name, where, document, planned))
-        faults += [_needs_rows(task, need, *why) for need, why in reasons.items() if need.task.cases]
-        needs = tuple(sorted(reasons, key=lambda need: need.task.where.line))
-        fixtures = (*document.fixtures, *task.fixtures, *sorted(usage.fixtures))
-        previous = [
-            planned.setdefault(
-                task.name,
-                Planned(
-                    task,
-                    needs,
-                    tuple(usage.aliases),
-                    tuple(usage.aliases & usage.free),
-                    fixtures,
-                    tuple(usage.services),
-                ),
-            )
-        ]
-        providers.update(dict.fromkeys(usage.aliases, previous[0]))
-        warnings += _batch_warnings(scripts, usage.used)
-    try:
-        outer = [script for role, script in hooks.items() if not role.startswith("item")]
-        of_hooks = library.usage(*outer)
-        warnings += _batch_warnings(tuple(outer), None)
-    except (Fault, Faults) as error:
-        faults += faults_of(error)
-    if faults:
-        raise Faults(faults)
-    distinct = {(warning.where, warning.cause): warning for warning in warnings}
+        planner.add(task)
+    outer_hooks = tuple(script for role, script in document.hooks.items() if not role.startswith("item"))
+    of_hooks = planner.usage(outer_hooks, None)
+    if planner.faults:
+        raise Faults(planner.faults)
+    warnings = [*planner.warnings, *_batch_warnings(outer_hooks, None)]
     return Plan(
-        tuple(planned.values()), tuple(distinct.values()), set(providers), of_hooks.aliases, tuple(of_hooks.services)
+        tasks=tuple(planner.planned.values()),
+        warnings=tuple({(warning.where, warning.cause): warning for warning in warnings}.values()),
+        task_aliases=set(planner.providers),
+        hook_aliases=of_hooks.aliases,
+        hook_services=tuple(of_hooks.services),
     )
+
+
+class _Planner:
+    """Takes a file's tasks in order, and gathers their faults."""
+
+    def __init__(self, document: Document, library: Library) -> None:
+        self.document = document
+        self.library = library
+        self.planned: dict[str, Planned] = {}
+        self.providers: dict[str, Planned] = {}  # for each alias, the latest task that extracts it
+        self.previous: Planned | None = None
+        self.faults: list[Fault] = []
+        self.warnings: list[Fault] = []
+
+    def usage(self, scripts: tuple[Script | None, ...], service: Setting | None) -> Usage:
+        try:
+            return self.library.usage(*scripts, service=service)
+        except (Fault, Faults) as error:
+            self.faults += faults_of(error)
+            return Usage()
+
+    def add(self, task: Task) -> None:
+        document, hooks = self.document, self.document.hooks
+        scripts = (hooks.get("item_prefix"), task.prefix, task.body, task.suffix, task.rule, hooks.get("item_suffix"))
+        usage = self.usage(scripts, task.service)
+        planned = Planned(
+            task=task,
+            needs=self._needs(task, self._from_outside(task, usage)),
+            aliases=tuple(usage.aliases),
+            renewed=tuple(usage.aliases & usage.free),
+            fixtures=(*document.fixtures, *task.fixtures, *sorted(usage.fixtures)),
+            services=tuple(usage.services),
+        )
+        self.planned[task.name] = self.previous = planned
+        self.providers.update(dict.fromkeys(usage.aliases, planned))
+        self.warnings += _batch_warnings(scripts, usage.used)
+
+    def _from_outside(self, task: Task, usage: Usage) -> set[str]:
+        """Return the names that a task reads, and that neither it nor its rows and fixtures set."""
+        names = set(usage.free)
+        if task.cases:
+            names -= {*task.cases[0].values, *(column.name for column in task.cases[0].templates)}
+        for row in task.cases:
+            if row.templates:
+                columns = Script("cases", task.where, (Step(task.where, variables=row.templates),))
+                names |= self.library.usage(columns).free - row.values.keys()
+        return names.difference(self.document.fixtures, task.fixtures)
+
+    def _needs(self, task: Task, names: set[str]) -> tuple[Planned, ...]:
+        # For each need: where it is stated, and the variable that implies it, if one does.
+        reasons = {self.providers[name]: (task.where, name) for name in sorted(names) if name in self.providers}
+        if self.previous and self.document.chain:
+            reasons[self.previous] = (task.where, "")
+        for name, where in task.needs.items():
+            if name in self.planned:
+                reasons[self.planned[name]] = (where, "")
+            else:
+                self.faults.append(_unknown_need(name, where, self.document, self.planned))
+        self.faults += [_needs_rows(task, need, *why) for need, why in reasons.items() if need.task.cases]
+        return tuple(sorted(reasons, key=lambda need: need.task.where.line))
 
 
 def _unknown_need(name: str, where: Where, document: Document, earlier: dict[str, Planned]) -> Fault:

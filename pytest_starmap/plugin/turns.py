@@ -81,7 +81,9 @@ def _package(plugin: object) -> str:
 
 
 def is_skipped(task: TaskItem) -> bool:
-    conditions = (not mark.args or any(mark.args) for mark in task.iter_markers("skipif"))
+    conditions = (
+        not (mark.args or mark.kwargs.keys() - {"reason"}) or True in mark.args for mark in task.iter_markers("skipif")
+    )
     return task.get_closest_marker("skip") is not None or any(conditions)
 
 
