@@ -143,7 +143,7 @@ class Transfer:
             return url, {"bearer": token}
         if login and (provider := self._last("aws-sigv4")):
             return url, {"aws_sigv4": _sigv4(provider, url, login)}
-        if any(name in ("ntlm", "negotiate") and value for name, value in self._options):
+        if any(name in ("ntlm", "negotiate", "anyauth") and value for name, value in self._options):
             return url, None  # as Basic, the password would go out in the clear
         return url, {"digest" if self._last("digest") else "basic": login} if login else None
 
