@@ -1,0 +1,1 @@
+"""What a script computes and demands, as terms and conditions, and their spelling in a starmap."""

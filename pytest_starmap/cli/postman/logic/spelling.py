@@ -1,0 +1,278 @@
+"""Spells terms and conditions as a starmap's values, templates, paths and asserts."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ....values.data import MISSING, as_text
+from ...records import NewCheck
+from ...text import Expr, Interpolated, Value, jinja_string, joined, path_to, template_source
+from .claims import claim, python_pattern
+from .conditions import all_of, conjuncts, negated
+from .schemas import FALSY, SCHEMAS_WITHOUT_VALUE, schema_check
+from .terms import (
+    ALL_STATUSES,
+    ELEMENT,
+    LENGTH,
+    NULL,
+    REASON,
+    STATUS,
+    Alias,
+    AllOf,
+    AnyOf,
+    ArrayLiteral,
+    Choice,
+    Claim,
+    Concatenation,
+    Condition,
+    Constant,
+    Formula,
+    Nested,
+    Not,
+    ObjectLiteral,
+    Opaque,
+    PathPiece,
+    PathStep,
+    Reading,
+    RegexLiteral,
+    Selection,
+    StatusIn,
+    Stored,
+    Term,
+    Untranslatable,
+    without_cast,
+)
+
+_SYMBOLS = {"eq": "==", "ne": "!=", "gt": ">", "ge": ">=", "lt": "<", "le": "<="}
+_OPPOSITES = {"eq": "ne", "gt": "le", "ge": "lt", "lt": "ge", "le": "gt"}
+_OPPOSITES |= {op: f"not_{op}" for op in ("in", "contains", "exists", "empty")}
+_SHORT_LIST = 12
+_IS_NUMBER = "{0} is number and {0} is not boolean"
+_JINJA_TYPES = {
+    "string": "{0} is string",
+    "number": _IS_NUMBER,
+    "integer": "{0} is integer",
+    "boolean": "{0} is boolean",
+    "object": "{0} is mapping",
+    "array": "{0} is sequence and {0} is not string and {0} is not mapping",
+}
+# In a template a missing value is null, so each of these must bear a null.
+_JINJA_CLAIMS = {
+    "eq": "{0} == {1}",
+    "in": "{0} in {1}",
+    "truthy": "{0} not in [none, false, 0, '']",
+    "present": "{0} is not none",
+    "exists": "{0} is not none",
+    "empty": "{0} in [none, '', [], dict()]",
+    "sized": "{0} is sequence and {0} is not mapping",
+    "container": "{0} is sequence",
+    "contains": "{0} is sequence and {1} in {0}",
+    "starts_with": "{0} is string and {0}.startswith({1})",
+    "ends_with": "{0} is string and {0}.endswith({1})",
+    **{op: f"{{0}} is number and {{0}} {_SYMBOLS[op]} {{1}}" for op in ("gt", "ge", "lt", "le")},
+}
+
+
+@dataclass(frozen=True)
+class Speller:
+    """Spells for one step. `name_of` gives the name under which a template reads a variable or a part of the result.
+
+    A step that follows the request reads the result through variables, and so `is_later`.
+    """
+
+    name_of: Callable[[Reading | Stored | Nested | Alias], str]
+    is_later: bool = False
+
+    def data(self, term: Term) -> Value:
+        """Return a term as JSON data, with templates for what only a run knows."""
+        match term:
+            case Constant(value):
+                return None if value is MISSING else value
+            case ArrayLiteral(elements):
+                return [self.data(element) for element in elements]
+            case ObjectLiteral(entries):
+                return {key: self.data(part) for key, part in entries}
+            case Concatenation(parts) if len(parts) > 1:
+                return joined(*(part.value if isinstance(part, Constant) else Expr(self.code(part)) for part in parts))
+        return Expr(self.code(term))
+
+    def code(self, term: Term) -> str:
+        """Return a term as a Jinja expression."""
+        match term:
+            case Constant(value):
+                return jinja_string(value) if isinstance(value, str) else as_text(self.data(term))
+            case ArrayLiteral(elements):
+                return f"[{', '.join(map(self.code, elements))}]"
+            case ObjectLiteral(entries):
+                return f"dict([{', '.join(f'({jinja_string(key)}, {self.code(part)})' for key, part in entries)}])"
+            case Reading(steps) if steps[-1] == LENGTH:
+                return f"{self._operand(term.parent)} | length"
+            case Reading() | Stored() | Nested() | Alias():
+                return self.name_of(term)
+            case Formula(code, arguments):
+                return code.format(*map(self._operand, arguments))
+            case Concatenation(parts):
+                return " ~ ".join(map(self._operand, parts if len(parts) > 1 else (*parts, Constant(""))))
+            case Choice(condition, then, otherwise):
+                return f"{self._operand(then)} if {self.code(condition)} else {self._operand(otherwise)}"
+            case Condition():
+                return self._condition_code(term)
+        raise Untranslatable(term.what if isinstance(term, Opaque) else "a value that is not data")
+
+    def _operand(self, term: Term) -> str:
+        code = self.code(term)
+        is_atom = isinstance(term, Constant | ArrayLiteral) or re.fullmatch(r"[\w.]+(\([^()]*\))?", code)
+        return code if is_atom else f"({code})"
+
+    def _condition_code(self, condition: Condition) -> str:
+        match condition:
+            case StatusIn(codes):
+                status = self.name_of(STATUS)
+                spelled = (f"{status} {_SYMBOLS.get(op, op.replace('_', ' '))} {v}" for op, v in _status_limits(codes))
+                return " and ".join(spelled)
+            case Not(inner):
+                return f"not {self._operand(inner)}"
+            case AllOf(parts):
+                codes_ = (self._operand(part) if isinstance(part, AnyOf) else self.code(part) for part in parts)
+                return " and ".join(codes_) or "true"
+            case AnyOf(parts):
+                return " or ".join(map(self.code, parts)) or "false"
+            case Claim():
+                return self._claim_code(condition)
+        raise Untranslatable("a loop as a condition")
+
+    def _claim_code(self, claimed: Claim) -> str:
+        subject, op, value = claimed.subject, claimed.op, claimed.value
+        if (op, value) in (("eq", NULL), ("type", Constant("null"))):
+            return self.code(all_of(claim(subject, "exists"), negated(claim(subject, "present"))))
+        if op == "exists" and isinstance(subject, Reading) and len(subject.steps) > 2:
+            if isinstance(key := subject.steps[-1], str):
+                return "{0} is mapping and {1} in {0}".format(self._operand(subject.parent), jinja_string(key))
+        if op == "type" and isinstance(value, Constant):
+            return _JINJA_TYPES[value.value].format(self._operand(subject))
+        if op == "eq" and isinstance(value, Constant) and value.kind == "boolean":
+            return f"{self._operand(subject)} is {as_text(value.value)}"
+        if op not in _JINJA_CLAIMS:
+            self.code(subject)  # an opaque subject is the better reason
+            raise Untranslatable(f"`{op}` as a condition, or on a computed value")
+        return _JINJA_CLAIMS[op].format(self._operand(subject), value and self._operand(value))
+
+    def path(self, reading: Reading) -> str:
+        """Return the path of a reading."""
+        if reading.is_within(REASON):
+            raise Untranslatable("the status line's text")
+        if self.is_later:
+            return self._extended(f"vars.{self.name_of(Reading(reading.steps[:2]))}", reading.steps[2:])
+        return self._extended(str(reading.steps[0]), reading.steps[1:])
+
+    def _extended(self, path: str, steps: tuple[PathStep, ...]) -> str:
+        for step in steps:
+            if isinstance(step, Selection):
+                path += f"[?{self._filter(step.condition)}]"
+            elif step == ELEMENT:
+                raise Untranslatable("a loop that compares its elements with something else")
+            elif isinstance(step, PathPiece):
+                argument = "" if step.argument is None else ":" + _json_text(step.argument)
+                path += step.text + argument
+            else:
+                path = path_to(path, [step])
+        return path
+
+    def _filter(self, condition: Condition) -> str:
+        """Return a condition on a list's element as a one-line check."""
+        claimed = condition.condition if isinstance(condition, Not) else condition
+        if isinstance(claimed, Claim) and isinstance(claimed.subject, Reading) and ELEMENT in claimed.subject.steps:
+            steps = claimed.subject.steps[claimed.subject.steps.index(ELEMENT) + 1 :]
+            if check := self._single(condition, self._extended("@", steps).removeprefix("@.")):
+                return f"{check.path} {_SYMBOLS.get(check.op, check.op)} {_one_line(check.value)}".rstrip()
+        raise Untranslatable("`find` or `filter` with more than one comparison")
+
+    def checks(self, condition: Condition) -> list[NewCheck]:
+        """Return asserts that all hold only if the condition does."""
+        return [check for part in conjuncts(condition) for check in self._checks(part)]
+
+    def _checks(self, condition: Condition) -> list[NewCheck]:
+        if isinstance(condition, StatusIn):
+            return [NewCheck(self.path(STATUS), op, value) for op, value in _status_limits(condition.codes)]
+        claimed = condition.condition if isinstance(condition, Not) else condition
+        if isinstance(claimed, Claim) and isinstance(claimed.subject, Reading | Alias):
+            subject = claimed.subject
+            path = self.path(subject) if isinstance(subject, Reading) else f"vars.{self.name_of(subject)}"
+            if check := self._single(condition, path):
+                return [check]
+        return [schema_check(condition, self.path, self.data)]
+
+    def _single(self, condition: Condition, path: str) -> NewCheck | None:
+        """Return a claim or its opposite as one assert at the path, if there is an op for it."""
+        match condition:
+            case Claim(_, "present"):
+                return NewCheck(path, "ne", None)
+            case Claim(Reading(steps), "truthy") if steps[-1] == LENGTH:
+                return NewCheck(path, "gt", 0)
+            case Claim(_, "truthy"):
+                return NewCheck(path, "not_in", FALSY)
+            case Claim(_, "sized" | "container" as op):
+                return NewCheck(path, "schema", SCHEMAS_WITHOUT_VALUE[op])
+            case Claim(_, "regex", RegexLiteral() as pattern):
+                return NewCheck(path, "regex", python_pattern(pattern))
+            case Claim(_, op, value):
+                return NewCheck(path, op, self.data(value) if value else MISSING)
+            case Not(Claim(Reading() as subject, "present" | "exists")) if subject != without_cast(subject):
+                return None
+            case Not(Claim(_, "present")):
+                return NewCheck(f"{path}|default:null", "eq", None)
+            case Not(Claim(_, "truthy")):
+                return NewCheck(f"{path}|default:null", "in", FALSY)
+            case Not(Claim(_, "eq", Constant(""))):
+                # `!= ""` would refuse a number, as a comparison that can never be equal.
+                return NewCheck(path, "not_empty")
+            case Not(Claim(_, op, value)) if op in _OPPOSITES:
+                return NewCheck(path, _OPPOSITES[op], self.data(value) if value else MISSING)
+        return None
+
+
+# Spells without storing anything, to find out whether a term can be spelled at all.
+TRIAL: Speller = Speller(lambda term: TRIAL.path(term) if isinstance(term, Reading) else "name")
+
+
+def obstacle_in(term: Term) -> str:
+    """Return what keeps a term from being spelled as a value, or nothing."""
+    try:
+        TRIAL.data(term)
+    except Untranslatable as error:
+        return str(error)
+    return ""
+
+
+def _status_limits(codes: frozenset[int]) -> list[tuple[str, Value]]:
+    """Return the ops and values that together allow just these statuses."""
+    if len(codes) <= _SHORT_LIST:
+        return [("in", sorted(codes))] if len(codes) > 1 else [("eq", min(codes))]
+    limits: list[tuple[str, Value]] = []
+    if min(codes) > min(ALL_STATUSES):
+        limits.append(("ge", min(codes)))
+    if max(codes) < max(ALL_STATUSES):
+        limits.append(("lt", max(codes) + 1))
+    if gaps := sorted(set(range(min(codes), max(codes))) - codes):
+        limits.append(("not_in", gaps) if len(gaps) > 1 else ("ne", gaps[0]))
+    return limits
+
+
+def _json_text(text: str) -> str:
+    return json.dumps(template_source(text), ensure_ascii=False)
+
+
+def _one_line(value: Value) -> str:
+    """Return the value of a check as it stands in one line."""
+    if value is MISSING:
+        return ""
+    if isinstance(value, Expr):
+        return template_source(value)
+    if isinstance(value, str | Interpolated):
+        return json.dumps(template_source(value), ensure_ascii=False)
+    if isinstance(value, dict) or (isinstance(value, list) and any(isinstance(part, Expr) for part in value)):
+        raise Untranslatable("`find` or `filter` with such a value")
+    return f"[{', '.join(map(_one_line, value))}]" if isinstance(value, list) else as_text(value)
