@@ -30,5 +30,6 @@ def read_postman(file: InputFile, env: InputFile | None) -> NewSuite:
     for definition in (*environment, *collection.variables):
         if definition.name not in naming.used and definition.value != "":
             naming.kept(definition.name, definition.value)
-    suite.env.http["follow_redirects"] = True
+    for defaults in (suite.env.http, *suite.env.services.values()):
+        defaults["follow_redirects"] = True
     return suite

@@ -105,8 +105,8 @@ def _url(step: NewStep, text: str, filler: Filler, naming: Naming) -> list[Term]
     if not url.address:
         return url.rest
     naming.used.update(url.variables)
-    if not url.variables and not url.is_placeholder:
-        return [Constant(url.address), *url.rest]  # the writer moves it, along with a login in it
+    if "@" in url.address:
+        return [Constant(url.address), *url.rest]  # the writer takes the login out of it
     step.service = naming.env.service_for(url.address, url.variables[0] if url.variables else "")
     if url.is_placeholder:
         naming.blanks[f"services.{step.service}.base_url" if step.service else "base_url"] = None
