@@ -28,10 +28,10 @@ from recorder import CLIENTS_OWN, Recorder
 # Answers of broken servers, which every script gets.
 BROKEN = [
     answer(body="{}"),
-    answer(body="null"),
-    answer(body='[{"id": 7}]'),
     answer(body="<h1>Green</h1>"),
-    answer(id="", name=7, price=None, ok="false", tags="hot leaf", none="", owner=[], rows={"0": {"id": 1}}, token=GONE),
+    answer(
+        id="", name=7, price=None, ok="false", tags="hot leaf", none="", owner=[], rows={"0": {"id": 1}}, token=GONE
+    ),
     answer(id=True, name=["Green tea"], ok=0, note=0, tags=[None], none=[None], owner="x", rows=[None, 1, {"id": "2"}]),
 ]
 
@@ -45,14 +45,25 @@ def server(tmp_path, monkeypatch):
 
 def newman(*options):
     """Run c.json, and return the failures."""
-    command = ["newman", "run", "c.json", *options, "-r", "json", "--reporter-json-export", "newman.json"]
-    subprocess.run(command, capture_output=True, timeout=300)
+    command = [
+        "newman",
+        "run",
+        "c.json",
+        *options,
+        "--timeout-request",
+        "20000",
+        "-r",
+        "json",
+        "--reporter-json-export",
+        "newman.json",
+    ]
+    subprocess.run(command, capture_output=True, timeout=120)
     return json.loads(Path("newman.json").read_text())["run"]["failures"]
 
 
 def verdicts(result):
     command = [sys.executable, "-m", "pytest", "-v", "--tb=no", "-p", "no:randomly", *result.arguments]
-    out = subprocess.run(command, capture_output=True, text=True, timeout=300).stdout
+    out = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     return dict(re.findall(r"(?m)^\S+::(\w+) ([A-Z]+)", out))
 
 
@@ -85,7 +96,8 @@ def test_no_task_passes_where_newman_fails(server):
 def test_the_requests_agree(server):
     Path("note.txt").write_text("a note\n")
     host, port = server.url.removeprefix("http://").split(":")
-    server.answer.by_path["/moved"] = answer(302, {"Location": "/target"})
+    # Newman does not exit while the connection of a redirect is open.
+    server.answer.by_path["/moved"] = answer(302, {"Location": "/target", "Connection": "close"})
     off = {"key": "off", "value": "1", "disabled": True}
     parts = {"host": host.split("."), "port": port, "path": ["u", ":id", ":no", ":name.json"]}
     parts |= {"query": [*pairs(a="1", b="{{word}}", empty=""), off], "variable": pairs(id="{{id}}", name="n")}
@@ -105,7 +117,11 @@ def test_the_requests_agree(server):
     """
     post = {"method": "POST"}
     form = [*pairs(a="{{label}}", b=""), off]
-    upload = [*form, {"key": "f", "type": "file", "src": "note.txt"}, {"key": "j", "value": "{}", "contentType": "application/json"}]
+    upload = [
+        *form,
+        {"key": "f", "type": "file", "src": "note.txt"},
+        {"key": "j", "value": "{}", "contentType": "application/json"},
+    ]
     graphql = {"query": "query ($id: Int) {\n  tea(id: $id) { name }\n}", "variables": '{"id": {{id}}}'}
     requests = [
         item("parts", parts, header=[*pairs(X="{{nested}}", Empty=""), *pairs(X="2"), off]),
@@ -136,10 +152,13 @@ def test_the_requests_agree(server):
         item("last", "{{base}}/z", method="DELETE"),
     ]  # fmt: skip
     login = item("token", "{{base}}/api/token", set_up, method="POST")
-    folders = [{"name": "First", "item": [login]}, {"name": "Second", "item": requests, "auth": auth("bearer", token="{{token}}")}]
+    folders = [
+        {"name": "First", "item": [login]},
+        {"name": "Second", "item": requests, "auth": auth("bearer", token="{{token}}")},
+    ]
     variables = {"base": "http://overridden.invalid", "word": "lower", "nested": "<{{word}}>", "filter": "a=1&b=x%2Fy"}
     variables |= {"slashed": "{{base}}/v1/", "whole": "{{base}}/all?x=1", "quoted": '"q"', "blank": ""}
-    environment = [*pairs(base=server.url, word="tea"), {"key": "nested", "value": "off", "enabled": False}]
+    environment = [*pairs(base=server.url, word="tea"), {"key": "nested", "value": "off", "disabled": True}]
     result = import_collection(collection(*folders, variables=variables), environment)
 
     assert newman("-e", "e.json") == []

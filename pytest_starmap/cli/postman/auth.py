@@ -17,7 +17,7 @@ class Credentials:
 
     auth: dict[str, Value] | None = None
     headers: list[tuple[str, list[Term]]] = field(default_factory=list)
-    query: str = ""
+    query: list[Term] = field(default_factory=list)
 
 
 def credentials(auth: Json, filler: Filler, has_own_header: bool) -> Credentials:
@@ -37,14 +37,16 @@ def credentials(auth: Json, filler: Filler, has_own_header: bool) -> Credentials
             return _token(filler.terms(text_at(given, "token")), "Bearer", has_own_header)
         case "apikey":
             name, value = text_at(given, "key"), text_at(given, "value")
+            # Any name may carry the key, so the writer could not tell that it is one.
+            key: list[Term] = filler.terms(value) if "{{" in value else [Stored("api_key", Constant(value))]
             if given.get("in") == "query":
-                return Credentials(query=f"{name}={value}")
-            return Credentials(headers=[(name, filler.terms(value))] if name else [])
+                return Credentials(query=[*filler.terms(f"{name}="), *key])
+            return Credentials(headers=[(name, key)] if name else [])
         case "oauth2":
             # Newman never fetches a token: it sends the saved one, or none.
             token = text_at(given, "accessToken")
             if given.get("addTokenTo") in ("queryParams", "url"):
-                return Credentials(query=f"access_token={token}" if token else "")
+                return Credentials(query=filler.terms(f"access_token={token}") if token else [])
             terms = filler.terms(token) or [Stored("access_token", Constant(""))]
             return _token(terms, given.get("headerPrefix", "Bearer"), has_own_header)
         case "awsv4" if not given.get("addAuthDataToQuery"):

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Sequence
 
 from ...masking.names import is_secret_name
-from ..names import Names, snake_case
+from ..names import UniqueNames, snake_case
 from ..records import NewFile, NewTask
 from .collection import Collection
 from .tasks import ImportedTask
@@ -28,7 +28,7 @@ def into_files(tasks: Sequence[ImportedTask], links: set[tuple[int, int]], colle
         file = NewFile(
             f"{order}{snake_case(title) or 'collection'}.star.md", description="\n\n".join(filter(None, about))
         )
-        names = Names("request")
+        names = UniqueNames("request")
         for index in run:
             saved, task = tasks[index].saved, tasks[index].task
             task.name = names.new(saved.name)

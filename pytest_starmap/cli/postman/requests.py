@@ -45,9 +45,9 @@ def fill_request(
     headers = _with_content_type([*headers, *login.headers], payload, stated_type)
 
     text = url_text(request).partition("#")[0]
-    if login.query:
-        text += ("&" if "?" in text else "?") + login.query
     url = _url(step, text, filler, naming)
+    if login.query:
+        url += [Constant("&" if "?" in text else "?"), *login.query]
     step.request = _fields(method, url, headers, payload, filler)
     if login.auth:
         step.request["auth"] = login.auth

@@ -50,10 +50,10 @@ _SYMBOLS = {"eq": "==", "ne": "!=", "gt": ">", "ge": ">=", "lt": "<", "le": "<="
 _OPPOSITES = {"eq": "ne", "gt": "le", "ge": "lt", "lt": "ge", "le": "gt"}
 _OPPOSITES |= {op: f"not_{op}" for op in ("in", "contains", "exists", "empty")}
 _SHORT_LIST = 12
-_IS_NUMBER = "{0} is number and {0} is not boolean"
+_JINJA_FALSY = "[none, false, 0, '']"
 _JINJA_TYPES = {
     "string": "{0} is string",
-    "number": _IS_NUMBER,
+    "number": "{0} is number and {0} is not boolean",
     "integer": "{0} is integer",
     "boolean": "{0} is boolean",
     "object": "{0} is mapping",
@@ -63,7 +63,7 @@ _JINJA_TYPES = {
 _JINJA_CLAIMS = {
     "eq": "{0} == {1}",
     "in": "{0} in {1}",
-    "truthy": "{0} not in [none, false, 0, '']",
+    "truthy": f"{{0}} not in {_JINJA_FALSY}",
     "present": "{0} is not none",
     "exists": "{0} is not none",
     "empty": "{0} in [none, '', [], dict()]",
@@ -113,7 +113,9 @@ class Speller:
             case Reading() | Stored() | Nested() | Alias():
                 return self.name_of(term)
             case Formula(code, arguments):
-                return code.format(*map(self._operand, arguments))
+                # An argument that stands alone between brackets needs no others.
+                spellers = [self.code if f"({{{n}}})" in code else self._operand for n in range(len(arguments))]
+                return code.format(*(spell(each) for spell, each in zip(spellers, arguments, strict=True)))
             case Concatenation(parts):
                 return " ~ ".join(map(self._operand, parts if len(parts) > 1 else (*parts, Constant(""))))
             case Choice(condition, then, otherwise):
@@ -133,6 +135,8 @@ class Speller:
                 status = self.name_of(STATUS)
                 spelled = (f"{status} {_SYMBOLS.get(op, op.replace('_', ' '))} {v}" for op, v in _status_limits(codes))
                 return " and ".join(spelled)
+            case Not(Claim(subject, "truthy")):
+                return f"{self._operand(subject)} in {_JINJA_FALSY}"
             case Not(inner):
                 return f"not {self._operand(inner)}"
             case AllOf(parts):

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from ..logic.claims import Position, claim, has_type, includes, python_pattern, truthy
 from ..logic.conditions import all_of, any_of, assuming, choice, conjuncts, every, negated, some
 from ..logic.terms import (
-    ALWAYS,
     ELEMENT,
     FIRST,
-    NEVER,
     NULL,
     REASON,
     STAR,
@@ -189,20 +186,10 @@ def _for_one_element(trace: Trace, elements: Reading, body: Callable[[Sequence[T
     finally:
         trace.loops.pop()
         inner, trace.demands[start:] = trace.demands[start:], []
-    stated = [demand for demand in inner if not demand.is_implied]
-    if stated:
-        conditions: list[Condition] = []
-        for demand in (*stated, *(demand for demand in inner if demand.is_implied)):
-            condition = any_of(negated(assuming(demand.guard, outer)), demand.condition)
-            conditions += conjuncts(assuming(condition, conditions))
-        if (whole := every(elements, all_of(*conditions))) != ALWAYS and trace.guard != NEVER:
-            trace.demands.append(replace(stated[0], guard=trace.guard, condition=whole, statement=trace.statement))
-    elif not all(_is_about_element(demand.condition, elements) for demand in inner):
-        kept = all_of(*(any_of(negated(assuming(demand.guard, outer)), demand.condition) for demand in inner))
-        trace.demand(every(elements, kept), is_implied=True)
+    conditions: list[Condition] = []
+    for demand in (inner := sorted(inner, key=lambda demand: demand.is_implied)):
+        condition = any_of(negated(assuming(demand.guard, outer)), demand.condition)
+        conditions += conjuncts(assuming(condition, conditions))
+    if conditions:
+        trace.demand(every(elements, all_of(*conditions)), inner[0].is_implied)
     return result
-
-
-def _is_about_element(condition: Condition, elements: Reading) -> bool:
-    """Return whether a demand is only that the element is not null, which is not worth an assert."""
-    return condition == claim(elements.then(ELEMENT), "present")
