@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from ..errors import Fault, Source, suggest
+from ..errors import Fault, Source, Where, suggest
 from ..protocols import urls
 from ..protocols.base import Exchange
 from ..values import coerce
@@ -34,9 +34,8 @@ class Contracts:
     def coverage(self) -> list[Coverage]:
         return [api.coverage for api in self._apis.values() if not isinstance(api, Fault)]
 
-    def named_by(self, exchange: Exchange) -> Contract | None:
-        """Return the contract in the request's `openapi`. A dry run may not know it yet."""
-        value, where = exchange.request["openapi"], exchange.place("openapi")
+    def named_by(self, value: Any, where: Where) -> Contract | None:
+        """Return the contract that a value of `openapi` names. A dry run may not know it yet."""
         if is_pending(value):
             return None
         try:

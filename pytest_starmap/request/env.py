@@ -102,7 +102,7 @@ def merged(layers: Iterable[Fields | None], toolkit: Toolkit) -> MergedEnv:
         earlier = dict(_field_groups(env, toolkit))
         env = merge(env, data)
         both = dict(_field_groups(env, toolkit))
-        places.update((key, layer.place(key)) for key in data)
+        places.update((path, layer.place(path)) for path in (*data, *layer.lines))
         for path, fields in _field_groups(data, toolkit):
             under, over = earlier.get(path, {}).get("headers"), fields.get("headers")
             if isinstance(under, dict) and isinstance(over, dict):

@@ -125,19 +125,20 @@ def _prepared(own: Layer, request: Fields, step_env: StepEnv, scope: Scope, arou
 
     def finished(fields: Layer) -> Exchange:
         exchange = Exchange(dict(fields), place, scope, jar, around.resources)
+        if protocol.section == "http":
+            exchange.request.pop("openapi", None)  # It is about the answer, and reports would list it as sent.
         finish(exchange, protocol, own)
         return exchange
 
     fields = checked(merged, protocol, place)
     exchange = finished(fields)
     if around.before_request and (edited := _edited_by(around.before_request, protocol, exchange)) is not None:
-        exchange = finished(
-            checked(normalized(with_edits(fields, exchange.request, edited), protocol), protocol, place)
-        )
+        fields = checked(normalized(with_edits(fields, exchange.request, edited), protocol), protocol, place)
+        exchange = finished(fields)
     if protocol.section != "http":
         return Prepared(protocol, exchange, withheld, None, None)
     login = auth.attach(exchange, env.toolkit.protocols["http"]) if "auth" in exchange.request else None
-    contract = around.contracts.named_by(exchange) if "openapi" in exchange.request else None
+    contract = around.contracts.named_by(fields["openapi"], place("openapi")) if "openapi" in fields else None
     check = ContractCheck(contract, exchange, applies="openapi" in stated or not is_elsewhere) if contract else None
     return Prepared(protocol, exchange, withheld, login, check)
 

@@ -13,6 +13,7 @@ from .nodes import Node
 
 # Other bodies, such as XML, CSV or an image, have no reading that a JSON Schema could judge.
 _READ_AS_TEXT = ("text/plain", "text/html")
+_ASK_FOR_A_TYPE = ("type", "enum", "const", "anyOf", "oneOf")
 
 
 class _Header(NamedTuple):
@@ -84,17 +85,16 @@ def _essence(media_type: str) -> str:
 
 
 def _breaches_by_text(schema: Bundle, text: str, path: tuple[str, ...]) -> list[Breach]:
-    """Judge text, which also stands for a number, a boolean or a list with commas. One reading must hold."""
-    if not (as_text := schema.breaches(text, path)):
-        return []
+    """Judge text. Where the schema wants another type, it may stand for JSON, or for a list with commas."""
     parts = [part.strip() for part in text.split(",")]
-    readings = [try_json(text), parts, [try_json(part) for part in parts]]
-    results = [schema.breaches(reading, path) for reading in readings if reading is not MISSING and not _lacks(reading)]
-    if not all(results):
-        return []
-    # `5` against `minimum: 10` is told as a number that is too small, and not as text that is no number.
-    return results[0] if readings[0] is not MISSING else as_text
+    readings = [text, _as_json(text), parts, [_as_json(part) for part in parts]]
+    results = []
+    for reading in readings:
+        results.append(breaches := schema.breaches(reading, path))
+        if not any(breach.keyword in _ASK_FOR_A_TYPE for breach in breaches):
+            return breaches
+    return results[0]
 
 
-def _lacks(reading: Any) -> bool:
-    return isinstance(reading, list) and any(part is MISSING for part in reading)
+def _as_json(text: str) -> Any:
+    return text if (value := try_json(text)) is MISSING else value

@@ -19,7 +19,7 @@ class Breach(NamedTuple):
     node: Node  # the place in the document
     path: tuple[str, ...] = ()  # the place in the response, such as body_json, id
     value: Any = MISSING
-    is_in_schema: bool = False
+    keyword: str = ""  # of the schema, if it is one that is broken
 
 
 class Broken(NamedTuple):
@@ -50,7 +50,7 @@ class Broken(NamedTuple):
 
     def fix(self) -> str:
         entries = f"`{self.operation} {self.status}`"
-        if any(breach.is_in_schema for breach in self.breaches):
+        if any(breach.keyword for breach in self.breaches):
             entries += ", or a place above,"
         return f"correct the server or the document; to let it pass for now, list {entries} under `accept` in `openapi`"
 

@@ -54,9 +54,13 @@ class Bundle:
         found = []
         for difference, keyword, schema_keys in self.schema.violations(value):
             origin = self._origin(schema_keys)
+            if keyword == "type" and (holder := _schema_at(self._node, difference.keys)).resolved().value is origin.value:
+                # A value of the wrong type, such as null, is a matter of this one property and not of all that share
+                # its schema.
+                origin = holder
             is_write_only = keyword == "not" and _is_write_only(origin)
             reason = "it is `writeOnly`, so no response may have it" if is_write_only else difference.reason
-            found.append(Breach(reason, origin, path + difference.keys, difference.actual, is_in_schema=True))
+            found.append(Breach(reason, origin, path + difference.keys, difference.actual, keyword))
         return found
 
     def _origin(self, keys: Sequence[str]) -> Node:
@@ -166,6 +170,14 @@ def _plain_keywords(node: Node, keys: dict[str, Node]) -> dict[str, Any]:
     if bits := _INTEGER_BITS.get(str(schema.get("format"))):
         schema = {"minimum": -(2 ** (bits - 1)), "maximum": 2 ** (bits - 1) - 1, **schema}
     return schema
+
+
+def _schema_at(node: Node, keys: tuple[str, ...]) -> Node:
+    """Return the schema of the value at these keys, if `properties` and `items` alone lead to it."""
+    for key in keys:
+        inner = (schema for part in _parts(node, []) for schema in (part["properties"][key], part["items"]))
+        node = next((schema for schema in inner if schema.exists), node["properties"][key])
+    return node
 
 
 def _is_write_only(node: Node) -> bool:
