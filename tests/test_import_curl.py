@@ -234,6 +234,7 @@ def test_what_is_not_carried_over_is_named_and_does_not_pass(run, recorder):
         ("\ncurl http://127.0.0.1/a -d '{", "input.txt:2: `'` is never closed"),
         ("curl http://127.0.0.1/a -H “A: b”", "comes from a word processor"),
         ("curl -X POST", "has no URL"),
+        ("curl http://127.0.0.1/a --brand-new 127.0.0.1", "--brand-new is not known"),
         ("curl http://127.0.0.1/a -H $AUTH", "a variable holds a whole header"),
         ("curl http://127.0.0.1/a $OPTIONS", "may hold options"),
         ("$CURL -s http://127.0.0.1/a", "can't be followed"),

@@ -81,6 +81,11 @@ def option_groups(arguments: list[str]) -> list[list[Option]]:
     return groups
 
 
+def unknown_names(options: list[Option]) -> list[str]:
+    """Return the options of which it is not known whether they take a value."""
+    return [name for name, value in options if value and name not in _FLAGS and name not in _WITH_VALUE]
+
+
 def _options_in(word: str, following: Iterator[str]) -> Iterator[Option]:
     if word == "--":
         yield from (Option("url", url) for url in following)

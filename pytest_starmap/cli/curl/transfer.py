@@ -14,7 +14,7 @@ from ..text import Value
 from .bodies import DATA_OPTIONS, FORM_OPTIONS, Bodies
 from .files import LocalFiles
 from .globs import expanded_urls
-from .options import HARMLESS, Option
+from .options import HARMLESS, Option, unknown_names
 from .quoting import as_bytes, as_word
 from .standins import StandIns
 
@@ -46,6 +46,8 @@ class Transfer:
 
     def requests(self) -> list[dict[str, Value]]:
         """Return the fields of each request, with stand-ins still in them."""
+        if len(self._all("url")) > 1 and (unknown := unknown_names(self._options)):
+            raise Fault(f"the option --{unknown[0]} is not known, and its value can't be told from a URL", "remove it")
         urls = [self._absolute(option.value) for option in self._all("url")]
         if not urls:
             raise Fault(
