@@ -118,7 +118,7 @@ class _Connection(ClientConnection):
     def _take_head(self, raw: bytes) -> bytes:
         """Put the answer into the response. Return only what the library needs, since it is strict with the rest."""
         status_line, headers = head.taken_apart(raw)
-        match = re.match(rb"HTTP/1\.[01] +(\d{3})\b", status_line)
+        match = re.match(rb"HTTP/1\.[01] +(\d{1,9})\b", status_line)
         if not match:
             return raw
         status, pairs, response = int(match[1]), decoded_headers(headers), self._exchange.response

@@ -6,7 +6,9 @@ import functools
 import ssl
 from typing import Any
 
+import httpcore  # noqa: F401 (httpx would import it during the first request, and so on the server's time)
 import httpx
+from h2.exceptions import H2Error
 
 from ...errors import Fault
 from ...values.data import as_bytes
@@ -54,8 +56,6 @@ class Http2Pool:
         return _Http2Answer(response, self)
 
     async def _response_to(self, request: httpx.Request) -> httpx.Response:
-        from h2.exceptions import H2Error
-
         with blaming_server(httpx.TransportError, H2Error):
             try:
                 return await self._transport.handle_async_request(request)

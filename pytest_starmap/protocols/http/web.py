@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import Any
 from urllib.parse import quote
 
@@ -84,6 +85,13 @@ def cookie_header(exchange: Exchange, url: str, host_header: str, foreign: bool 
     return "; ".join([f"{name}={value}" for name, value in cookies])
 
 
+def _load_tls(exchange: Exchange) -> None:
+    """Load what a secure request needs before its clock starts, since that time is not the server's."""
+    if exchange.request.get("http2"):
+        importlib.import_module(".http2", __package__)
+    tls_context(exchange, "h2" if exchange.request.get("http2") else "")
+
+
 def _quoted(text: str) -> str:
     return text if isinstance(text, Pending) else quote(as_bytes(text), safe="")
 
@@ -111,7 +119,7 @@ def _finish_url(exchange: Exchange, schemes: tuple[str, str]) -> list[str] | Non
         raise exchange.fault(name, f"`{name}` must be {schemes[0]}:// or {schemes[1]}://, then a host and maybe a port")
     secure = server.scheme == "https"
     if secure and not is_pending([request["verify"], request.get("cert")]):
-        tls_context(exchange)  # Loading it takes time that is not the server's.
+        _load_tls(exchange)
     if pending:
         request["url"] = Pending(url)
         return None
