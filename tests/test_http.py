@@ -274,6 +274,12 @@ def test_connections_are_pooled_and_one_closed_while_idle_causes_no_failure(star
     assert 5 <= len(served) < 10
 
 
+def test_a_server_that_hangs_up_after_an_error_loses_no_request(starmap, speak):
+    url = f"http://127.0.0.1:{speak(None, OK.replace(b'200 OK', b'403 No'), None)}"
+    for _ in range(2):
+        assert starmap.request({"url": url}, asserts=["response.status == 403"])
+
+
 def test_a_request_that_may_have_arrived_is_never_sent_again(starmap, background):
     heard = []
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import io
+import re
 import ssl
 from typing import Any
 
@@ -24,6 +25,9 @@ hush("aiohttp.client", "aiohttp.internal")
 _CONTINUE_SECONDS = 1
 # Past this size, aiohttp wants a file, which it writes in pieces that don't hold up the event loop.
 _LARGE_BODY = 1_000_000
+# After an error, some servers close the connection without saying so, and the next request on it would be lost.
+# The everyday errors are left out, since a big batch of them would use up the machine's ports.
+_MAY_HANG_UP = re.compile(rb"HTTP/\S+ +(?!404|409|422|429)[45]")
 _VERSIONS = {aiohttp.HttpVersion10: "HTTP/1.0", aiohttp.HttpVersion11: "HTTP/1.1"}
 
 
@@ -105,7 +109,12 @@ class _PatientRequest(aiohttp.ClientRequest):
             protocol.set_exception(error)
             protocol.close()
 
-        head.rewrite_next_head(protocol, head.mended, fail)
+        def take(raw: bytes) -> bytes:
+            if _MAY_HANG_UP.match(raw):
+                protocol.force_close()
+            return head.mended(raw)
+
+        head.rewrite_next_head(protocol, take, fail)
         if (waiting := self._continue) is not None:
             self.loop.call_later(_CONTINUE_SECONDS, _stop_waiting, waiting)
         return super().send(conn)
