@@ -21,7 +21,7 @@ _WEB = {
 _HTTP = {"method": Field(fields.method), **_WEB, "json": Field(), "json_body": Field()}
 _HTTP |= {"follow_redirects": FLAG, "http2": FLAG, "openapi": Field()}
 _BODY = {"form": Field(fields.pairs), "files": Field(fields.listed(fields.file_entry)), "body": Field(fields.content)}
-_SET_COOKIES = None
+_SET_COOKIES = {"*": shape("value domain path expires max_age secure http_only same_site")}
 _HTTP_RESPONSE = shape(
     "status headers cookies links content_type url http_version size body_text body_json body_base64",
     set_cookies=_SET_COOKIES,
