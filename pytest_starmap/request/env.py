@@ -20,7 +20,7 @@ from .toolkit import Toolkit
 
 TOP_DEFAULTS = ("base_url", "timeout", "verify")
 # Request fields that, at the top of an env, could only be meant as defaults. Others, such as `username`, are data.
-_MISPLACED = (
+MISPLACED = (
     *("headers", "params", "auth", "cookies", "method", "json", "json_body", "form"),
     *("follow_redirects", "proxy", "http2", "cert", "max_bytes", "openapi"),
 )
@@ -131,7 +131,7 @@ def _checked(layer: Fields, toolkit: Toolkit) -> dict[str, Any]:
     folder = layer.where.source.folder
     data = _anchored(layer.data, folder, ("verify",))
     for key, value in layer.data.items():
-        if key in _MISPLACED:
+        if key in MISPLACED:
             fix = f"to apply it to every request, put it under `http:`, as http: {{{key}: ...}}; otherwise rename it"
             raise Fault(f"`{key}` at the top of the env is not a request default", fix, layer.place(key))
         if key in toolkit.guest_sections:
