@@ -219,13 +219,3 @@ def _with_host_defaults(stated: Layer, defaults: Defaults, protocol: Protocol, s
     offered = {name: value for name, value in offered.items() if name not in (credential, "username", "url")}
     withheld = f"this request did not get the `{credential}` of {defaults.owner}, which may go only to {home}"
     return Merged(overlay(offered, stated), is_elsewhere=True, withheld=withheld)
-
-
-def section_defaults(env: dict[str, Any], protocol: Protocol) -> Layer:
-    """Return what the run's env offers this protocol, not yet rendered."""
-    return _known_to(
-        protocol, {**{name: env[name] for name in TOP_DEFAULTS if name in env}, **env.get(protocol.section, {})}
-    )
-
-
-__all__ = ["inherited"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from ..errors import Fault, Where
@@ -21,13 +21,12 @@ from ..templates.scope import Scope
 from ..templates.template import render
 from . import auth, kinds
 from .contracts import ContractCheck, Contracts
-from .defaults import Defaults, origin_text, with_defaults
-from .defaults import RunEnv as RunEnv
+from .defaults import Defaults, RunEnv, origin_text, with_defaults
 from .finishing import checked, finish
 from .layers import Layer, normalized, overlay, with_edits
 from .oauth2 import Login
 from .services import Service
-from .stepenv import StepEnv as StepEnv
+from .stepenv import StepEnv
 
 BeforeRequest = Callable[[str, dict[str, Any], Any], Any]
 
@@ -41,8 +40,8 @@ class Surroundings:
     resources: Resources
     service: Setting | None  # the nearest `service`: the step's, the task's or the file's
     names_read: Callable[[], Collection[str]]  # gives what the templates of the enclosing script read
-    before_request: BeforeRequest | None = None
-    contracts: Contracts = field(default_factory=Contracts)
+    before_request: BeforeRequest | None
+    contracts: Contracts
 
 
 @dataclass(slots=True)
@@ -71,11 +70,6 @@ class Prepared:
             home = origin_text(request["url"])
             return f"a redirect led to {origin_text(away)}, where the credentials for {home} were not sent"
         return self.left_out
-
-
-def prepare(request: Fields, step_env: StepEnv, scope: Scope, around: Surroundings) -> tuple[Protocol, Exchange]:
-    prepared = prepare_request(request, step_env, scope, around)
-    return prepared.protocol, prepared.exchange
 
 
 def prepare_request(request: Fields, step_env: StepEnv, scope: Scope, around: Surroundings) -> Prepared:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from ...errors import Fault
 from ...values.data import is_number
-from ..validation import Schema
+from ..validation import InvalidSchema, Schema
 from .breaches import Breach
 from .document import ApiDocument
 from .nodes import DocumentFile, Node
@@ -44,9 +43,9 @@ class Bundle:
         self._data = {"$schema": "https://json-schema.org/draft/2020-12/schema", **reference, "$defs": definitions}
         try:
             self.schema = Schema(self._data)
-        except Fault as invalid:
-            origin = self._origin(getattr(invalid, "keys", ()))
-            cause = f"the schema at `{origin.pointer}` is not valid: {invalid.cause}"
+        except InvalidSchema as invalid:
+            origin = self._origin(invalid.keys)
+            cause = f"the schema at `{origin.pointer}` is not valid: {invalid.reason}"
             raise origin.fault(cause, "correct the document, or list that place under `accept`") from None
 
     def breaches(self, value: Any, path: tuple[str, ...]) -> list[Breach]:
@@ -54,7 +53,10 @@ class Bundle:
         found = []
         for difference, keyword, schema_keys in self.schema.violations(value):
             origin = self._origin(schema_keys)
-            if keyword == "type" and (holder := _schema_at(self._node, difference.keys)).resolved().value is origin.value:
+            if (
+                keyword == "type"
+                and (holder := _schema_at(self._node, difference.keys)).resolved().value is origin.value
+            ):
                 # A value of the wrong type, such as null, is a matter of this one property and not of all that share
                 # its schema.
                 origin = holder
