@@ -41,12 +41,12 @@ class Stock:
             yield self.Get(query, context)
 
 
-def load_types(proto):
+def load_types(folder, name):
     """Compile a .proto file, so that the demo needs no generated code."""
-    with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, "types")
-        protoc = [sys.executable, "-m", "grpc_tools.protoc", "-I.", "--include_imports", f"-o{output}", proto.name]
-        subprocess.run(protoc, cwd=proto.parent, check=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "types")
+        protoc = [sys.executable, "-m", "grpc_tools.protoc", "-I.", "--include_imports", f"-o{output}", name]
+        subprocess.run(protoc, cwd=folder, check=True)
         files = descriptor_pb2.FileDescriptorSet.FromString(output.read_bytes()).file
     pool = descriptor_pool.DescriptorPool()
     for file in files:
@@ -78,4 +78,4 @@ def grpc_server(service, implementation, credentials=None, reflects=True, port=0
 
 
 def stock_server():
-    return grpc_server(load_types(PROTO).FindServiceByName("demo.Stock"), Stock())
+    return grpc_server(load_types(PROTO.parent, PROTO.name).FindServiceByName("demo.Stock"), Stock())

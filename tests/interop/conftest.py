@@ -1,7 +1,8 @@
-"""Debian's servers. A missing one is a failure, never a skip."""
+"""Servers that others wrote. A missing one is a failure, never a skip."""
 
 import pwd
 import shutil
+import subprocess
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -100,6 +101,20 @@ def start_vsftpd(folder, authority, implicit):
     return daemon("vsftpd", [config], port), {"ftps_port" if implicit else "ftp_port": port}
 
 
+def start_etcd(folder):
+    """Its gRPC is Go's, and has no reflection."""
+    port, peers = free_port(), f"http://127.0.0.1:{free_port()}"
+    clients = f"http://127.0.0.1:{port}"
+    arguments = [
+        *("--data-dir", folder / "etcd", "--initial-cluster", f"default={peers}"),
+        *("--listen-client-urls", clients, "--advertise-client-urls", clients),
+        *("--listen-peer-urls", peers, "--initial-advertise-peer-urls", peers),
+        *("--heartbeat-interval", 20, "--election-timeout", 100),
+    ]
+    defaults = {"url": f"grpc://127.0.0.1:{port}", "proto": str(Path(__file__).with_name("etcd.proto"))}
+    return daemon("etcd", arguments, port, "/health", stderr=subprocess.DEVNULL), {"grpc": defaults}
+
+
 @pytest.fixture(scope="session")
 def starmap_env():
     with ExitStack() as stack:
@@ -108,7 +123,7 @@ def starmap_env():
         folder.chmod(0o755)
         authority = Authority(folder, trustme.KeyType.RSA)
         env = {"verify": str(authority.ca_file)}
-        starts = [start_nginx(folder, authority), start_dovecot(folder, authority)]
+        starts = [start_nginx(folder, authority), start_dovecot(folder, authority), start_etcd(folder)]
         for server, values in [*starts, *(start_vsftpd(folder, authority, implicit) for implicit in (False, True))]:
             stack.enter_context(server)
             env |= values

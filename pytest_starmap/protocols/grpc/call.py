@@ -125,7 +125,7 @@ class _Call:
             await self.rpc._cython_call.send_serialized_message(message)
 
     async def _wait_until_subscribed(self) -> None:
-        await self.rpc.wait_for_connection()
+        # Not wait_for(), whose cancellation would reach a future that the library still means to complete.
         headers = asyncio.ensure_future(self.rpc.initial_metadata())
         await asyncio.wait([headers], timeout=_SUBSCRIBE_SECONDS)
 

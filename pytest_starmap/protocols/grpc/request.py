@@ -41,6 +41,9 @@ def prepare(exchange: Exchange) -> None:
             raise exchange.fault(name, f"`{name}` is for TLS, which this request does not use", "use a grpcs:// URL")
     if "json" in request and "sends" in request:
         raise exchange.fault("sends", "the request has both `json` and `sends`", "keep one")
+    for entry in stated_messages(request) if exchange.is_known("sends") else ():
+        if not (isinstance(entry, dict) and "json" in entry):
+            raise exchange.fault("sends", "for gRPC, an entry of `sends` is {json: ...} or {expect: ...}")
     if "until" in request:
         Stream(exchange).check_until(MESSAGE)
     exchange.prepared = prepared = Prepared(_metadata(exchange) if exchange.is_known("headers") else [])
@@ -92,8 +95,6 @@ def serialized(exchange: Exchange, method: Method) -> list[bytes]:
     request = exchange.request
     field = "sends" if "sends" in request else "json"
     entries = stated_messages(request)
-    if not all(isinstance(entry, dict) and "json" in entry for entry in entries):
-        raise exchange.fault(field, "for gRPC, an entry of `sends` is {json: ...} or {expect: ...}")
     if not method.sends_many and len(entries) > 1:
         raise exchange.fault(field, f"{request['rpc']} takes one message, not {len(entries)}", "give it in `json`")
     if not method.answers_many:

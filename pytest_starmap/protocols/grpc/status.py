@@ -33,8 +33,5 @@ def check_delivery(exchange: Exchange, channel: Any, error: Any) -> None:
         raise BrokeOff("protocol", f"the server hung up or broke the protocol: {details}")
     # A gateway may pass on its own library's words, and then our channel is sound.
     if details.startswith(_NOT_CONNECTED) and channel.get_state() != grpc.ChannelConnectivity.READY:
-        reason = details.rpartition(": ")[2]
-        if re.search("(?i)ssl|tls|handshake|peer name|alpn", details):
-            raise NoConnection("tls", f"TLS for gRPC failed: {reason}")
-        hint = "" if exchange.request.get("tls") else "; if it uses TLS, write grpcs://"
-        raise NoConnection("protocol", f"the server does not speak gRPC ({reason}){hint}")
+        is_tls = re.search("(?i)ssl|tls|handshake|peer name|alpn", details)
+        raise NoConnection("tls" if is_tls else "connect", f"gRPC could not connect: {details.rpartition(': ')[2]}")
