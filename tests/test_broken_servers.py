@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import gzip
 import socket
 
 import psutil
@@ -19,6 +20,7 @@ REQUESTS = {
     "smtp": {"action": "noop"},
     "imap": {"action": "search"},
     "ftp": {"action": "list"},
+    "grpc": {"rpc": "demo.Stock/Get"},
 }
 WEB = ("http", "graphql", "sse", "ws")
 CHUNKED = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n9\r\ndata: a\n\n\r\n9\r\nda"
@@ -29,6 +31,8 @@ HALF = {
     "smtp": (b"220 hello\r\n", None, b"250-half"),
     "imap": (b"* OK hello\r\n", None, b"* CAPABILITY {99}\r\nhalf"),
     "ftp": (b"220 hello\r\n", None, b"500-half\r\n"),
+    # HTTP/2's settings, and then the start of a frame.
+    "grpc": (b"\0\0\0\x04\0\0\0\0\0", None, 0.05, b"\0\0\x09\x01"),
 }
 UNAUTHORIZED = b"HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
 GARBAGE = b"\x00\xfe\xff garbage\r\n\r\n" * 3
@@ -78,6 +82,8 @@ def test_the_result_says_what_broke_and_nothing_is_left_open(
         port = speak(GARBAGE, 60)
     elif secure and kind in WEB:
         port = background.serve_app(Lab().app, authority.server_context)
+    elif secure and kind == "grpc":
+        port = speak(60, ssl=authority.server_context)
     elif secure:
         # tcp meets it in implicit TLS, and the others, whose servers offer it, in STARTTLS.
         port = speak(60, ssl=authority.server_context) if kind == "tcp" else starmap.env[kind]["port"]
@@ -93,7 +99,11 @@ def test_the_result_says_what_broke_and_nothing_is_left_open(
         request |= {"proxy": False} if kind in WEB else {"username": "u", "password": "p"} if kind == "imap" else {}
         monkeypatch.setattr(socket, "getaddrinfo", no_such_host)
     request |= {"verify": True} if secure else {}
-    request |= {"url": f"http{'s' * secure}://{host}:{port}"} if kind in WEB else {"host": host, "port": port}
+    if kind in (*WEB, "grpc"):
+        scheme = "grpc" if kind == "grpc" else "http"
+        request["url"] = f"{scheme}s://{host}:{port}" if secure else f"{scheme}://{host}:{port}"
+    else:
+        request |= {"host": host, "port": port}
 
     keys = {"kind": kind, "asserts": [EXPECTED.get(way) or WRONG_PASSWORD[kind]]}
     results = (
@@ -103,6 +113,29 @@ def test_the_result_says_what_broke_and_nothing_is_left_open(
     )
     assert not any(result["ok"] for result in results)
     assert client_sockets(port) == []
+    assert client_tasks(background) == []
+
+
+POST = b"POST / HTTP/1.1\r\nHost: a\r\n"
+# For a webhook, the side that can be broken is the caller.
+CALLERS = {
+    "silent": (b"", "timeout"),
+    "hangs up": (POST + b"Content-Length: 9\r\n\r\nhalf", "protocol"),
+    "garbage": (GARBAGE, "protocol"),
+    "speaks TLS": (b"\x16\x03\x01\x02\x00\x01", "tls"),
+    "too large": (POST + b"Content-Length: 999\r\n\r\n" + b"x" * 999, "limit"),
+    "inflates": (POST + b"Content-Encoding: gzip\r\nContent-Length: 29\r\n\r\n" + gzip.compress(b"x" * 999), "limit"),
+}
+
+
+@pytest.mark.parametrize("way", CALLERS)
+def test_a_webhook_says_what_broke_and_frees_its_port(starmap, background, way):
+    (data, error), port = CALLERS[way], free_port()
+    caller = {"kind": "tcp", "request": {"host": "127.0.0.1", "port": port, "body_hex": data.hex(), "max_reads": 0}}
+    request = {"port": port, "max_bytes": 100, "timeout": 1 if way == "silent" else 20}
+    assert not starmap.request(request, kind="webhook", during=[caller], asserts=[f"error.type == {error}"])["ok"]
+    open_sockets = psutil.Process().net_connections("inet")
+    assert [each for each in open_sockets if each.laddr.port == port] == []
     assert client_tasks(background) == []
 
 

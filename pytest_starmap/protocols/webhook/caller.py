@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import h11
 
-from ...values import compression
 from ...values.data import Headers, Lazy, to_base64, try_json
 from .. import text
 from ..base import BrokeOff, Exchange
+from ..http.codings import ContentDecoder
 from .reply import Answer
 
 _HEAD_BYTES = 256 * 1024
@@ -26,12 +27,14 @@ class Caller:
         self.parser = h11.Connection(h11.SERVER, _HEAD_BYTES)
         self.first_bytes = b""
         self.hung_up = False
+        self.wants_body = True
 
     async def read_call(self, exchange: Exchange) -> Lazy | None:
         """Return the call, or None if the caller left without a word, as a health check does."""
         head = await self._next_event()
         if not isinstance(head, h11.Request):
             return None
+        self.wants_body = head.method != b"HEAD"
         headers = Headers.joined((name.decode(), text.decode(value)) for name, value in head.headers)
         body = await self._body(exchange, headers.get("content-encoding", ""))
         target = head.target.decode()
@@ -48,27 +51,24 @@ class Caller:
         call.raw = body
         return call
 
-    def answer(self, reply: Answer, with_body: bool) -> None:
+    def answer(self, reply: Answer) -> None:
         head = self.parser.send(reply.head) or b""
-        self.writer.write(head + reply.body if with_body else head)
+        self.writer.write(head + reply.body if self.wants_body else head)
+
+    async def skip_rest(self) -> bool:
+        """Read what is left of the call without keeping it, and return whether it was sound HTTP."""
+        with contextlib.suppress(BrokeOff):
+            while self.parser.their_state is h11.SEND_BODY:
+                await self._next_event()
+        return self.parser.their_state is not h11.ERROR
 
     async def _body(self, exchange: Exchange, content_encoding: str) -> bytes:
-        chunks = []
+        decoder = ContentDecoder(exchange, content_encoding, noun="the call's body")
+        pieces = []
         while isinstance(event := await self._next_event(), h11.Data):
-            exchange.count(len(event.data))
-            chunks.append(event.data)
-        body = b"".join(chunks)
-        for coding in reversed(content_encoding.lower().replace(",", " ").split()):
-            if coding in compression.CODINGS:
-                try:
-                    inflated = compression.inflate(body, coding, len(body) + exchange.room)
-                except compression.TooLarge:
-                    raise exchange.too_large() from None
-                except compression.Corrupt as error:
-                    raise BrokeOff("protocol", f"the call's body {error}") from None
-                exchange.count(len(inflated) - len(body))
-                body = inflated
-        return body
+            pieces.append(decoder.feed(bytes(event.data)))
+        decoder.finish()
+        return b"".join(pieces)
 
     async def _next_event(self) -> object:
         try:

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import errno
 import ipaddress
 import socket
 from collections.abc import AsyncIterator
 
-import h11
-
 from ...errors import Fault
 from ...values.data import Lazy, Pending
-from ..base import BrokeOff, Exchange
+from ..base import Exchange
 from ..catalog import WEBHOOK_CALL
 from ..streams import Stream, check_until
 from .caller import Caller
 from .reply import read_reply
+
+_BAD_REQUEST = read_reply({"status": 400})
 
 
 def prepare(exchange: Exchange) -> None:
@@ -123,13 +122,12 @@ class _Listener:
         task.add_done_callback(lambda _: writer.close())
 
     async def _answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        caller = Caller(reader, writer)
+        caller, reply = Caller(reader, writer), self.exchange.prepared
         try:
             if call := await caller.read_call(self.exchange):
-                caller.answer(self.exchange.prepared, with_body=call["method"] != "HEAD")
+                caller.answer(reply)
                 self.arrived.put_nowait(call)
-        except Exception as error:
-            too_large = isinstance(error, BrokeOff) and error.type == "limit"
-            with contextlib.suppress(h11.LocalProtocolError):
-                caller.answer(read_reply({"status": 413 if too_large else 400}), with_body=False)
+        except Exception as error:  # calls() raises it in the exchange's own task
             self.arrived.put_nowait(error)
+            # A call that is only too large for us is answered as usual, so that the failure names our limit.
+            caller.answer(reply if await caller.skip_rest() else _BAD_REQUEST)
