@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from .checks.suffixes import jwt_claims
 from .errors import Fault, suggest
 from .templates.helpers import pairs
 from .values import coerce
 from .values.data import a_type, as_bytes, as_text, from_base64, from_hex, json_dumps, to_base64
+from .values.tokens import jwt_claims
 
 Arguments = dict[str, Any]  # the fields of a `security` step
 # A token that was made a moment ago, by a clock that is ahead of ours, is not from the future.

@@ -1,6 +1,7 @@
 """Security steps, against published vectors."""
 
 import json
+import time
 
 import jwt
 import pytest
@@ -229,3 +230,20 @@ def test_query_like(run):
 )
 def test_a_mistake_is_never_taken_for_a_failed_verification(run, fields, told):
     assert run(step(fields, "ok == false")).says(told).exit != 0
+
+
+def test_a_token_from_a_clock_that_is_ahead(run):
+    def verified(claim, seconds, holds, **more):
+        signing = {"kind": "jwt_hs256", "payload": {claim: int(time.time()) + seconds}, "secret": "k", "output": "t"}
+        verifying = {"kind": "jwt_verify_hs256", "token": "Bearer {{ t }}", "secret": "k", **more}
+        return f"{step(signing)}\n{step(verifying, f'ok == {json.dumps(holds)}')}"
+
+    steps = {
+        "issued_just_now": verified("iat", 5, True),
+        "valid_just_now": verified("nbf", 5, True),
+        "from_the_future": verified("nbf", 600, False),
+        "with_leeway": verified("iat", 600, True, leeway=900),
+        "just_expired": verified("exp", -1, False),
+        "expired_with_leeway": verified("exp", -1, True, leeway=900),
+    }
+    run(tasks(**steps), "-W", "error").passes()

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import socket
 import time
 
 import pytest
@@ -274,3 +275,22 @@ def test_udp(starmap):
         kind="udp",
         asserts=["error.type == timeout", "response.body_text == a"],
     )
+
+
+def test_udp_tries_each_address_of_a_name(starmap, monkeypatch):
+    port = starmap.env["udp"]["port"]
+    # Nothing listens at the first, as when localhost is ::1 and then 127.0.0.1.
+    found = [(socket.AF_INET, socket.SOCK_DGRAM, 0, "", (host, port)) for host in ("127.0.0.2", "127.0.0.1")]
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *args, **kwargs: found)
+    for reads in (1, 0):
+        response = starmap.request({"host": "localhost", "body_text": "a", "max_reads": reads}, kind="udp")["response"]
+        assert (response["remote"]["host"], len(response["messages"])) == ("127.0.0.1", reads)
+
+
+@pytest.mark.parametrize("path", ["body_text", "messages.first"])
+@pytest.mark.parametrize("kind", ["tcp", "udp"])
+def test_bytes_that_are_not_text_prove_no_absence(starmap, refused, speak, kind, path):
+    data = "错误".encode("gbk") + b"\n"
+    request = {"max_reads": 1, **({"body_hex": data.hex()} if kind == "udp" else {"port": speak(data)})}
+    assert "could not be decoded" in refused(request, kind=kind, asserts=[f"response.{path} not_contains 错误"])
+    starmap.request({**request, "encoding": "gbk"}, kind=kind, asserts=[f"response.{path} contains 错误"])
