@@ -4,7 +4,7 @@ import asyncio
 
 
 def key_value_store():
-    values = {}
+    values, watchers = {}, {}
 
     async def session(reader, writer):
         writer.write(b"READY\r\n")
@@ -13,6 +13,12 @@ def key_value_store():
                 case [b"SET", key, value]:
                     values[key] = value
                     writer.write(b"STORED\r\n")
+                    for watcher in watchers.get(key, ()):
+                        if not watcher.is_closing():
+                            watcher.write(value + b"\r\n")
+                case [b"WATCH", key]:
+                    watchers.setdefault(key, []).append(writer)
+                    writer.write(b"WATCHING\r\n")
                 case [b"GET", key]:
                     writer.write(values.get(key, b"NONE") + b"\r\n")
                 case [b"QUIT"]:

@@ -84,9 +84,6 @@ class Resources:
             await self.pools.popitem()[1].aclose()
 
 
-Shared = Resources
-
-
 class Exchange:
     """One request on its way. `send` reads `request`, and fills `response` as things arrive."""
 
@@ -98,9 +95,9 @@ class Exchange:
         # What the step and the run provide.
         self.stated: Mapping[str, Any] = {}  # the fields that the step wrote itself, and did not inherit
         self.place = place  # gives the file and line where a field was written
-        self.variables = self.scope = variables  # what the step's templates see
+        self.variables = variables  # what the step's templates see
         self.jar = jar
-        self.resources = self.shared = resources
+        self.resources = resources
         # What `prepare` leaves for `send`.
         self.payload: bytes | None = None  # the body's bytes
         self.prepared: Any = None  # anything else
@@ -118,14 +115,6 @@ class Exchange:
         self.started = 0.0  # by time.perf_counter()
         self.finished_ms = 0.0
         self._received = 0
-
-    @property
-    def wire(self) -> Any:
-        return self.prepared
-
-    @wire.setter
-    def wire(self, value: Any) -> None:
-        self.prepared = value
 
     def pooled(self, key: Hashable, make: Callable[[], T]) -> T:
         """Return the run's one object for this key, made on first use. Its `aclose()` is awaited when the run ends."""

@@ -136,7 +136,6 @@ class Stream:
         self,
         source: AsyncIterator[T],
         take: Callable[[T], None],
-        script: list[Any] | None = None,
         write: Write | None = None,
         on_sent: Callable[[], Awaitable[None]] | None = None,
     ) -> None:

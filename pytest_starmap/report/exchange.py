@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -11,7 +10,7 @@ from ..engine.results import RequestResult, ValueResult
 from ..errors import Source
 from ..protocols.tables import COMMON
 from ..values.data import MISSING, as_text
-from .curl import curl
+from .curl import curl, shell_word
 from .display import Display, cut, printable
 
 _BODY = 2000
@@ -20,7 +19,10 @@ _SERIES = ("events", "messages", "parsed_messages")
 # Request fields that are already part of the URL, the headers or the body.
 _FOLDED = ("method", "url", "base_url", "params", "headers", "cookies", "auth", "query", "variables", "operation_name")
 # Response fields that say again what others do.
-_REPEATS = ("body_hex", "messages_json", "body_base64", "size", "content_type", "cookies", "http_version")
+_REPEATS = (
+    *("body_hex", "messages_json", "body_base64", "size"),
+    *("content_type", "cookies", "set_cookies", "links", "http_version"),
+)
 
 
 def exchange_lines(outcome: Outcome, display: Display) -> list[str]:
@@ -60,23 +62,16 @@ def rendered_lines(outcome: Outcome, display: Display) -> list[str]:
 
 def repeating_command(result: RequestResult, source: Source, display: Display) -> str:
     """Return a masked shell command that sends the request again, or an empty text if its protocol has none."""
-    if repeat := _hook(result, "repeat"):
-        return printable(shlex.join(repeat(display.secrets.value(result.request), source.path)))
+    if repeat := result.protocol.repeat:
+        return " ".join(map(shell_word, repeat(display.secrets.value(result.request), source.path)))
     if "method" in result.request and "headers" in result.request:
         return curl(result.request, source, display.secrets)
     return ""
 
 
-def _hook(result: RequestResult, name: str) -> Any:
-    from ..protocols.catalog import PROTOCOLS
-
-    protocol = getattr(result, "protocol", None) or next((p for p in PROTOCOLS if p.kind == result.kind), None)
-    return getattr(protocol, name, None)
-
-
 def request_lines(result: RequestResult, display: Display) -> list[str]:
     request = result.request
-    if show := _hook(result, "show_request"):
+    if show := result.protocol.show_request:
         return _chosen_fields(show(request), display)
     if "headers" not in request or "url" not in request or "host" in request:
         return list(_fields(request, ("url",), display))
@@ -92,7 +87,7 @@ def request_lines(result: RequestResult, display: Display) -> list[str]:
 
 def response_lines(result: RequestResult, display: Display) -> list[str]:
     response = result.response or {}
-    if show := _hook(result, "show_response"):
+    if show := result.protocol.show_response:
         lines = _chosen_fields(show(response), display)
     elif "status" in response and "headers" in response:
         lines = _http_response_lines(response, display)
