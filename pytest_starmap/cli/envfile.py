@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import re
 
+from ..request.env import MISPLACED, TOP_DEFAULTS
 from .names import UniqueNames, VariableNames, snake_case
 from .text import Expr, Phrase, Value, joined
 from .vocabulary import built_in_toolkit
 from .yamltext import yaml_lines
 
 _HEAD = "# Addresses and credentials. Keep this file out of version control if it holds real ones."
-# At the top of an env these names are request defaults, or are refused as misplaced ones.
-_NOT_DATA = ("base_url", "timeout", "verify", "services", "openapi", "headers", "params", "auth", "cookies", "method")
-_NOT_DATA_EITHER = ("json", "json_body", "form", "follow_redirects", "proxy", "http2", "cert", "max_bytes")
 
 
 class EnvFile:
@@ -24,7 +22,8 @@ class EnvFile:
         self.services: dict[str, dict[str, Value]] = {}
         self.values: dict[str, Value] = {}
         self.secrets: dict[str, Expr] = {}  # each literal credential, and the expression that reads it
-        self._names = VariableNames([*_NOT_DATA, *_NOT_DATA_EITHER, *built_in_toolkit().sections])
+        # At the top of an env, these names are request defaults or are refused as misplaced ones.
+        self._names = VariableNames([*TOP_DEFAULTS, *MISPLACED, "services", *built_in_toolkit().sections])
         self._kept: dict[tuple[str, str], Expr] = {}
         self._service_names = UniqueNames("server")
         self._service_at: dict[Phrase, str] = {}

@@ -47,9 +47,6 @@ class UniqueNames:
         return snake_case(title) or self._fallback
 
 
-Names = UniqueNames
-
-
 class VariableNames(UniqueNames):
     """Hands out names that a template can read and that hide nothing built in."""
 
