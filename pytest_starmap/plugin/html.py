@@ -115,7 +115,7 @@ class HtmlReport:
         if not report.passed and not self.is_worker:
             outcome = "error" if report.failed else "skipped"
             test = TestRow(id=report.nodeid or "collection", outcome=outcome, started=time.time(), seconds=0)
-            test["message"], test["tags"] = self._message(report), ["not collected"]
+            test["message"], test["is_uncollected"] = self._message(report), True
             self.tests.append(test)
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
@@ -137,7 +137,7 @@ class HtmlReport:
         )
         try:
             write_page(self.path, run)
-            self._last_word = f"HTML report: {self.path.absolute().as_uri()}"
+            self._last_word = f"HTML report: {self.path.resolve().as_uri()}"
         except OSError as error:
             self._last_word = f"--starmap-html: can't write {self.path}: {error.strerror}"
             session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
@@ -152,7 +152,7 @@ class HtmlReport:
             notices.append(f"The run was stopped: {self.driver.project.secrets.text(str(reason))}.")
         elif session.exitstatus not in (*_ENDED_WELL, pytest.ExitCode.TESTS_FAILED):
             notices.append(f"pytest ended with exit code {int(session.exitstatus)}; its output tells why.")
-        reported = sum("not collected" not in test.get("tags", ()) for test in self.tests)
+        reported = sum("is_uncollected" not in test for test in self.tests)
         if (unreached := session.testscollected - reported) > 0:
             notices.append(f"{unreached:,} of {session.testscollected:,} tests did not run.")
         if self.driver.project.dry:

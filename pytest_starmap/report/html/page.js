@@ -26,9 +26,15 @@ function matches(test) {
 }
 
 function verdict() {
-  const count = (outcomes) => run.tests.filter((test) => outcomes.includes(test.outcome)).length;
-  const [failed, passed, all] = [count(FAILURES), count(["passed"]), run.tests.length];
-  if (failed) return ["failed", `${number(failed)} of ${counted(all, "test")} failed`];
+  const ran = run.tests.filter((test) => !test.is_uncollected);
+  const count = (outcomes) => ran.filter((test) => outcomes.includes(test.outcome)).length;
+  const [failed, passed, all] = [count(FAILURES), count(["passed"]), ran.length];
+  const broken = run.tests.filter((test) => test.is_uncollected && test.outcome === "error").length;
+  const troubles = [
+    failed && `${number(failed)} of ${counted(all, "test")} failed`,
+    broken && `${counted(broken, "file")} could not be collected`,
+  ];
+  if (failed || broken) return ["failed", troubles.filter(Boolean).join(", and ")];
   if (!run.is_complete) return ["interrupted", "The run did not end well"];
   if (!all) return ["skipped", "No tests ran"];
   if (passed === all) return ["passed", all === 1 ? "The test passed" : `All ${number(all)} tests passed`];
@@ -96,15 +102,17 @@ function failure(test, isOpen) {
 function showResults() {
   const tests = run.tests.filter(matches);
   const failed = tests.filter((test) => FAILURES.includes(test.outcome));
-  const isFiltered = filter.text || filter.outcomes.size;
+  const isFiltered = filter.text !== "" || filter.outcomes.size > 0;
   matchCount.textContent = isFiltered ? `${number(tests.length)} of ${number(run.tests.length)} shown` : "";
   const failures = paged(failed, 20, "failure", (test) => failure(test, failed.length === 1));
-  const timeline = tests.length ? waterfall(tests, ORDERS[filter.order], tests.length <= UNFOLDED_UP_TO) : null;
+  const timed = tests.filter((test) => !(test.is_uncollected && test.outcome === "error"));
+  const timeline = timed.length > 0 && waterfall(timed, ORDERS[filter.order], timed.length <= UNFOLDED_UP_TO);
   results.replaceChildren(
     el(
       "div",
       failed.length > 0 && el("section.failures", el("h2", "Failures"), failures),
-      run.tests.length > 0 && el("section.timeline", el("h2", "Timeline"), timeline ?? el("p.quiet", "No test matches.")),
+      timeline && el("section.timeline", el("h2", "Timeline"), timeline),
+      isFiltered && !tests.length && el("p.quiet", "No test matches."),
     ),
   );
 }

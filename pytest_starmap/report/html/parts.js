@@ -33,8 +33,8 @@ const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "
 
 function duration(seconds) {
   if (seconds >= 60) return `${Math.floor(Math.round(seconds) / 60)} min ${Math.round(seconds) % 60} s`;
-  if (seconds >= 0.9995) return `${seconds.toFixed(seconds >= 10 ? 1 : 2)} s`;
-  return `${(seconds * 1000).toFixed(seconds >= 0.01 ? 0 : 1)} ms`;
+  if (seconds >= 0.9995) return `${+seconds.toFixed(seconds >= 10 ? 1 : 2)} s`;
+  return `${+(seconds * 1000).toFixed(seconds >= 0.01 ? 0 : 1)} ms`;
 }
 
 function sign(outcome) {

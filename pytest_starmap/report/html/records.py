@@ -51,6 +51,7 @@ class TestRow(TypedDict):
     message: NotRequired[str]  # the report of its failure, or why it was skipped
     notes: NotRequired[list[str]]
     tags: NotRequired[list[str]]
+    is_uncollected: NotRequired[bool]
     worker: NotRequired[str]
     rows: NotRequired[list[StepRow]]
     left_out: NotRequired[int]

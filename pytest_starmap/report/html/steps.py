@@ -78,7 +78,7 @@ class Waterfall:
         )
         if isinstance(outcome.result, BatchResult):
             shown = _notable_items(outcome.items)
-            row["rows"] = [self._row(outcome.items[index], [f"items.{index}"], was_replaced) for index in shown]
+            row["rows"] = [self._row(outcome.items[index], tags, was_replaced) for index, tags in shown.items()]
             row["left_out"] = len(outcome.items) - len(shown)
             if spread := histogram(outcome.items):
                 row["histogram"] = spread
@@ -97,7 +97,7 @@ class Waterfall:
         return self._display.text(f"{outcome.name}: {title}" if outcome.name else title, 150)
 
     def _request_title(self, result: RequestResult) -> str:
-        fields, response = result.request, result.response or {}
+        fields, response = result.request, {} if result.response is None else result.response
         # The URL is masked whole, since a secret's name may stand in the part that is left out.
         address = self._display.secrets.text(str(fields.get("url") or ""))
         if "method" in fields:
@@ -155,14 +155,17 @@ def _thinned(tries: list[Outcome], most: int) -> list[Outcome]:
     return tries[:: -(len(tries) // most + 1)][::-1]
 
 
-def _notable_items(items: list[Outcome]) -> list[int]:
-    """Return the positions of the items to show: all of a small batch, else the first that failed and the slowest."""
+def _notable_items(items: list[Outcome]) -> dict[int, list[str]]:
+    """Return the items to show, as tags by position: all of a small batch, else some that failed and the slowest."""
     positions = range(len(items))
     if len(items) <= _ALL_ITEMS_UP_TO:
-        return list(positions)
+        return {index: [f"items.{index}"] for index in positions}
     failed = [index for index in positions if items[index].problems][:_FAILED_ITEMS]
     slowest = sorted(positions, key=lambda index: -items[index].seconds)[:_SLOWEST_ITEMS]
-    return sorted({*failed, *slowest})
+    shown = {index: [f"items.{index}"] for index in sorted({*failed, *slowest})}
+    for index in slowest:
+        shown[index].append("among the slowest")
+    return shown
 
 
 def _ending(outcome: Outcome, was_replaced: bool) -> StepEnding:
@@ -187,7 +190,10 @@ def _lines_of(step: Step) -> list[Where]:
     where, lines = step.where, step.where.source.lines
     if not 0 < where.line <= len(lines):
         return []
-    parts = [*step.path_users(), *step.variables, *step.items, *filter(None, (step.request, step.security))]
+    stated = (step.request, step.security, step.env, step.when, step.foreach, step.concurrency, step.fail_fast, step.max)
+    parts = [*step.path_users(), *step.variables, *step.items, *step.during, *filter(None, stated)]
+    if step.poll:
+        parts += [step.poll.timeout, step.poll.interval]
     numbers = [where.line, *(part.where.line for part in parts if part.where.source is where.source)]
     last, depth = max(numbers), _indent(where.text())
     while last < len(lines) and lines[last].strip() and _indent(lines[last]) > depth:

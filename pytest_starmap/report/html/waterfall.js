@@ -1,5 +1,5 @@
-// The waterfall: files, their tests, and the tests' steps. Each level has a ruler of its own, so that a request of
-// 5 ms can still be seen in a run of an hour.
+// The waterfall: files, their tests, and the tests' steps. What is too short for the ruler above it gets one of its
+// own, so that a request of 5 ms can still be seen in a run of an hour.
 
 const MOST_BARS = 400;
 
@@ -14,8 +14,25 @@ function extent(bars) {
   return bars.length ? { start, seconds: end - start } : { start: 0, seconds: 0 };
 }
 
-const share = (seconds, scale) => `${(100 * seconds) / Math.max(scale.seconds, 0.0001)}%`;
+// A stretch of time, made a little longer so that its quarters are round numbers.
+function rounded({ start, seconds }) {
+  const quarter = Math.max(seconds / 4, 0.0001);
+  const power = 10 ** Math.floor(Math.log10(quarter));
+  return { start, seconds: 4 * power * [1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10].find((step) => step * power >= quarter * 0.999) };
+}
+
+// The scale on which to draw `part`, and its ruler if that scale is not the `outer` one.
+function zoomed(part, outer, noun) {
+  if (outer && part.seconds > outer.seconds / 6) return [outer, null];
+  const scale = rounded(part);
+  const label = `${noun}, zoomed in from ${duration(Math.max(part.start - run.started, 0))}`;
+  return [scale, part.seconds > 0 && ruler(scale, outer ? label : noun)];
+}
+
+const share = (seconds, scale) => `${(100 * seconds) / scale.seconds}%`;
 const barOf = (test) => [test.started, test.seconds, test.outcome];
+// A test that was skipped has no place in time: pytest comes to it when the rest of its file may be long done.
+const barsOf = (tests) => tests.filter((test) => test.outcome !== "skipped" || test.rows).map(barOf);
 const stepBars = (test) => (test.rows ?? []).flatMap((row) => row.bars);
 
 function bar(name, [started, seconds, outcome], scale) {
@@ -50,9 +67,9 @@ function rowHead(outcome, title, tags, seconds, drawn) {
   return el("summary.row", el("span.name", sign(outcome), name, labels), time, drawn);
 }
 
-function sourceBlock(at, lines) {
+function sourceBlock(at, lines, isWide) {
   const drawn = lines.map(([line, text, isBlamed]) => el(isBlamed ? "span.blamed" : "span", el("b", line), text, "\n"));
-  return el("section", el("h4", at), pre("pre.source", drawn));
+  return el(isWide ? "section.wide" : "section", el("h4", at), pre("pre.source", drawn));
 }
 
 function exchangeBlock(title, text) {
@@ -69,8 +86,8 @@ function stepDetail(row) {
   return el(
     "div.detail",
     problems.length > 0 && el("section.wide", pre(`pre.problems.${row.ending}`, problems.join("\n\n"))),
-    source.length > 0 && sourceBlock(row.at, source),
-    el("section", el("h4", "checks"), listed.length ? el("ul.checks", listed) : el("p.quiet", "None ran.")),
+    source.length > 0 && sourceBlock(row.at, source, !listed.length),
+    listed.length > 0 && el("section", el("h4", "checks"), el("ul.checks", listed)),
     Object.entries(sections).map(([title, text]) => exchangeBlock(title, text)),
     row.histogram && el("section.wide", histogram(row.histogram)),
   );
@@ -100,8 +117,8 @@ function failureText(message) {
   return pre("pre.message", lines);
 }
 
-function testContent(test) {
-  const scale = extent(stepBars(test));
+function testContent(test, outerScale) {
+  const [scale, ownRuler] = zoomed(extent(stepBars(test)), outerScale, "steps");
   const hasFailed = FAILURES.includes(test.outcome);
   const message = test.message && failureText(test.message);
   // A step that failed tells all that the message does, and more.
@@ -110,7 +127,7 @@ function testContent(test) {
     "div.inner",
     (test.notes ?? []).map((note) => el("p.note", note)),
     !(hasFailed && isTold) && message,
-    scale.seconds > 0 && ruler(scale, `steps, from ${duration(Math.max(scale.start - run.started, 0))} into the run`),
+    ownRuler,
     stepRows(test, scale, hasFailed),
     hasFailed && isTold && message && foldable("details.plain", el("summary", "As the terminal told it"), () => message),
     !message && !test.rows?.length && !test.left_out && el("p.quiet", "No steps ran."),
@@ -119,25 +136,24 @@ function testContent(test) {
 
 function testRow(test, scale) {
   const steps = stepBars(test);
-  const drawn = steps.length ? track(barOf(test), steps, scale) : track(null, [barOf(test)], scale);
-  const head = rowHead(test.outcome, test.name, test.tags ?? [], test.seconds, drawn);
-  return foldable("details.test", head, () => testContent(test));
+  const own = barsOf([test]);
+  const drawn = steps.length ? track(barOf(test), steps, scale) : track(null, own, scale);
+  const head = rowHead(test.outcome, test.name, test.tags ?? [], own.length ? test.seconds : null, drawn);
+  return foldable("details.test", head, () => testContent(test, scale));
 }
 
 function fileRow(file, scale, isOpen) {
-  const bars = file.tests.map(barOf);
-  const outcome = Object.keys(SIGNS).find((each) => file.outcomes.has(each) && (each !== "skipped" || !file.outcomes.has("passed")));
+  const bars = barsOf(file.tests);
+  const outcome = [...FAILURES, "unchecked", "passed"].find((each) => file.outcomes.has(each)) ?? file.tests[0].outcome;
   const failed = file.tests.filter((test) => FAILURES.includes(test.outcome)).length;
-  const tally = failed ? `${number(failed)} of ${number(bars.length)} failed` : counted(bars.length, "test");
+  const tally = failed ? `${number(failed)} of ${number(file.tests.length)} failed` : counted(file.tests.length, "test");
   const tags = [tally, ...new Set(file.tests.flatMap((test) => test.worker ?? []))].slice(0, 3);
-  const drawn = track([file.start, file.seconds, outcome], bars, scale);
-  const content = () =>
-    el(
-      "div.inner",
-      ruler(file, `tests, from ${duration(Math.max(file.start - run.started, 0))} into the run`),
-      paged(file.tests, 200, "test", (test) => testRow(test, file)),
-    );
-  return foldable("details.file", rowHead(outcome ?? "skipped", file.name, tags, file.seconds, drawn), content, isOpen);
+  const drawn = track(bars.length > 0 && [file.start, file.seconds, outcome], bars, scale);
+  const content = () => {
+    const [ownScale, ownRuler] = zoomed(file, scale, "tests");
+    return el("div.inner", ownRuler, paged(file.tests, 200, "test", (test) => testRow(test, ownScale)));
+  };
+  return foldable("details.file", rowHead(outcome, file.name, tags, file.seconds, drawn), content, isOpen);
 }
 
 // `order` sorts both the files and the tests in each. `opens` says whether the files start unfolded.
@@ -146,9 +162,9 @@ function waterfall(tests, order, opens) {
     name,
     tests: own.sort(order),
     outcomes: new Set(own.map((test) => test.outcome)),
-    ...extent(own.map(barOf)),
+    ...extent(barsOf(own)),
   }));
-  const scale = extent([[run.started, run.seconds], ...tests.map(barOf)]);
+  const scale = rounded(extent([[run.started, run.seconds], ...barsOf(tests)]));
   const rows = paged(files.sort(order), 200, "file", (file) => fileRow(file, scale, opens));
-  return el("div.waterfall", ruler(scale, "files"), rows);
+  return el("div.waterfall", ruler(scale, "files, tests and steps"), rows);
 }
