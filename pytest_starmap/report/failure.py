@@ -97,13 +97,16 @@ class Reporter:
 
     def problem(self, problem: Problem) -> list[str]:
         """Return the lines that tell one problem."""
-        lines = [self.display.text(problem.cause)] if problem.cause else []
+        # A cause of several lines, such as the breaches of a contract, gets room for each.
+        lines = [self.display.text(problem.cause, 1000 + 500 * problem.cause.count("\n"))] if problem.cause else []
         if problem.checked:
             lines += self.explain.check(problem.checked)
         elif problem.unfound:
             extract, miss = problem.unfound
             lines.append(f"can't extract `{extract.alias}`: {self.explain.path(extract.path)} is missing")
             lines += self.explain.miss(miss, extract.path)
+        if problem.note:
+            lines.append(f"  note: {self.display.text(problem.note)}")
         return [f"{_LABELS[problem.kind]}: {lines[0]}", *lines[1:], *fix_lines(problem.fix, self.display)]
 
     def _outcome(self, outcome: Outcome, label: str) -> Iterator[Block]:
