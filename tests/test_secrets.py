@@ -101,6 +101,7 @@ OUTPUTS = {
         "-o",
         "junit_logging=all",
         "--starmap-evidence=evidence",
+        "--starmap-html=page.html",
     ),
     "html and xdist": (
         "-p",
@@ -114,6 +115,7 @@ OUTPUTS = {
         "-p",
         "metadata",
         "--html=report.html",
+        "--starmap-html=page.html",
         "--log-level=DEBUG",
         "-l",
     ),
@@ -134,9 +136,7 @@ def written(run, lab, monkeypatch, *options):
     result = run(
         files, f"--starmap-env=api_key={PLANTED['argument']}", *options, conftest=CONFTEST, ini=ini, process=True
     )
-    reports = [
-        path for pattern in ("junit.xml", "log.txt", "report.html", "evidence/*") for path in run.path.glob(pattern)
-    ]
+    reports = [path for pattern in ("junit.xml", "log.txt", "*.html", "evidence/*") for path in run.path.glob(pattern)]
     return result, "\n".join([result.out, *(path.read_text() for path in reports)])
 
 

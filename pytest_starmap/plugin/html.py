@@ -8,18 +8,21 @@ import re
 import time
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from ..report.display import cut, printable
 from ..report.html.page import DOCTYPE, write_page
-from ..report.html.records import OperationRow, RunRecord, TestRow
+from ..report.html.records import DocumentRow, OperationRow, RunRecord, TestRow
 from ..report.html.steps import Waterfall
 from ..report.record import TestRecord
 from .coverage import coverage_report
 from .driver import Driver
 from .task import TaskItem
+
+if TYPE_CHECKING:
+    from ..contracts.openapi.coverage import Coverage
 
 _LONGEST_MESSAGE = 20_000
 _ENDED_WELL = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
@@ -133,7 +136,7 @@ class HtmlReport:
             notices=self._notices(session),
             is_complete=session.exitstatus in _ENDED_WELL,
             tests=self.tests,
-            coverage=self._coverage(),
+            coverage=[_document_row(coverage) for coverage in coverage_report(self.config).whole()],
         )
         try:
             write_page(self.path, run)
@@ -161,18 +164,13 @@ class HtmlReport:
             notices.append("Secrets are not masked on this page, because of --starmap-show-secrets.")
         return notices
 
-    def _coverage(self) -> dict[str, list[OperationRow]]:
-        return {
-            coverage.document: [
-                OperationRow(
-                    name=name,
-                    answered=name in coverage.seen,
-                    statuses={status: status in coverage.seen.get(name, ()) for status in statuses},
-                )
-                for name, statuses in coverage.documented.items()
-            ]
-            for coverage in coverage_report(self.config).whole()
-        }
+
+def _document_row(coverage: Coverage) -> DocumentRow:
+    operations = []
+    for name, documented in coverage.documented.items():
+        statuses = {status: status in coverage.seen.get(name, ()) for status in documented}
+        operations.append(OperationRow(name=name, answered=name in coverage.seen, statuses=statuses))
+    return DocumentRow(name=coverage.document, operations=operations, accepted=sorted(coverage.accepted))
 
 
 def _is_a_page(path: Path) -> bool:

@@ -132,7 +132,7 @@ function operationRow({ name, answered, statuses }) {
   return el(answered ? "li" : "li.quiet", mark, el("code", name), el("span.statuses", codes));
 }
 
-function coverage([name, operations]) {
+function coverage({ name, operations, accepted }) {
   const statuses = operations.flatMap((operation) => Object.values(operation.statuses));
   const head = el(
     "summary",
@@ -140,17 +140,17 @@ function coverage([name, operations]) {
     meter(operations.filter((operation) => operation.answered).length, operations.length, "operations"),
     meter(statuses.filter(Boolean).length, statuses.length, "statuses"),
   );
-  const content = () => el("ul.operations", operations.map(operationRow));
+  const unchecked = accepted.map((entry) => el("li.quiet", "Left unchecked by accept:", el("code", entry)));
+  const content = () => el("ul.operations", operations.map(operationRow), unchecked);
   return foldable("details.document", head, content, operations.length <= 30);
 }
 
-const documents = Object.entries(run.coverage);
 const page = el(
   "main",
   header(),
   run.tests.length > 0 && toolbar(),
   results,
-  documents.length > 0 && el("section.coverage", el("h2", "OpenAPI coverage"), el("div.list", documents.map(coverage))),
+  run.coverage.length > 0 && el("section.coverage", el("h2", "OpenAPI coverage"), el("div.list", run.coverage.map(coverage))),
 );
 showResults();
 document.querySelector("main").replaceWith(page);

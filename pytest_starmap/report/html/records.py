@@ -65,6 +65,14 @@ class OperationRow(TypedDict):
     statuses: dict[str, bool]  # whether each documented status was seen
 
 
+class DocumentRow(TypedDict):
+    """The coverage of one API document."""
+
+    name: str
+    operations: list[OperationRow]
+    accepted: list[str]  # the breaches that `accept` lets through
+
+
 class RunRecord(TypedDict):
     """The whole page."""
 
@@ -75,4 +83,4 @@ class RunRecord(TypedDict):
     notices: list[str]  # what the reader must know to trust the rest, such as that the run was stopped
     is_complete: bool
     tests: list[TestRow]
-    coverage: dict[str, list[OperationRow]]  # by document
+    coverage: list[DocumentRow]

@@ -190,15 +190,16 @@ def _lines_of(step: Step) -> list[Where]:
     where, lines = step.where, step.where.source.lines
     if not 0 < where.line <= len(lines):
         return []
-    stated = (step.request, step.security, step.env, step.when, step.foreach, step.concurrency, step.fail_fast, step.max)
-    parts = [*step.path_users(), *step.variables, *step.items, *step.during, *filter(None, stated)]
-    if step.poll:
-        parts += [step.poll.timeout, step.poll.interval]
-    numbers = [where.line, *(part.where.line for part in parts if part.where.source is where.source)]
+    places = [where, *(user.where for user in step.path_users()), *(inner.where for inner in step.items + step.during)]
+    places += [variable.where for variable in step.variables]
+    places += [fields.where for fields in (step.request, step.security, step.env) if fields]
+    settings = (step.when, step.foreach, step.concurrency, step.fail_fast, step.max, step.poll and step.poll.timeout)
+    places += [setting.where for setting in settings if setting]
+    numbers = [place.line for place in places if place.source is where.source and 0 < place.line <= len(lines)]
     last, depth = max(numbers), _indent(where.text())
     while last < len(lines) and lines[last].strip() and _indent(lines[last]) > depth:
         last += 1
-    first = max(min(numbers), 1)
+    first = min(numbers)
     return [where.to(number) for number in range(first, min(last + 1, first + _MOST_SOURCE_LINES))]
 
 
