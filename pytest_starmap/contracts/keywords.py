@@ -72,12 +72,13 @@ def refuse_slips(uri: str, target: Target) -> None:
 
 
 def _refuse_unknown(word: str, schema: dict[str, Any]) -> None:
-    cause = f"JSON Schema has no keyword `{word}`, so it would check nothing"
-    if near := resembling(word, _CHECKING) or ([_FOREIGN[word]] if word in _FOREIGN else []):
-        raise Fault(cause, f"did you mean `{near[0]}`?")
-    is_a_schema = isinstance(schema[word], dict) and isinstance(schema[word].get("type"), str | list)
-    if is_a_schema or _KNOWN.isdisjoint(schema):
-        raise Fault(cause, "the keys of an object go under `properties`; a word of your own starts with x-")
+    near = resembling(word, _CHECKING) or ([_FOREIGN[word]] if word in _FOREIGN else [])
+    fixes = [f"did you mean `{near[0]}`?"] if near else []
+    holds_a_schema = isinstance(schema[word], dict) and isinstance(schema[word].get("type"), str | list)
+    if holds_a_schema or (not near and _KNOWN.isdisjoint(schema)):
+        fixes.append("an object's keys go under `properties`, and a word of your own starts with x-")
+    if fixes:
+        raise Fault(f"JSON Schema has no keyword `{word}`, so it would check nothing", " If not: ".join(fixes))
 
 
 def types_checked(uri: str, target: Target, schema: Any = MISSING, depth: int = 0) -> frozenset[str]:

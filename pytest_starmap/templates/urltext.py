@@ -15,7 +15,7 @@ from .dynamic import Dynamic
 GAP = "~0~"
 _LOST_PART = re.compile(rf"(?<=[/?&=])(?:{GAP})++(?![^/?&#.;,])")
 # The HTTP methods and FTP actions that change or delete what they name.
-CHANGING = ("DELETE", "PUT", "PATCH", "RENAME", "RMDIR", "UPLOAD")
+CHANGING = ("DELETE", "PUT", "PATCH", "RENAME")
 
 
 class Raw(str):
