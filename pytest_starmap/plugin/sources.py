@@ -7,6 +7,7 @@ import re
 import sys
 import time
 from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -83,10 +84,12 @@ def _download(url: str, name: str) -> bytes:
 
     data, deadline = bytearray(), time.monotonic() + _SECONDS
     try:
+        request = httpx.Request("GET", url, headers={"User-Agent": "pytest-starmap", "Accept-Encoding": "identity"})
         for _ in range(limits.REDIRECTS + 1):
-            with _client_for(url) as client, client.stream("GET", url) as response:
+            # Each server may have another proxy, and so a client of its own.
+            with _client_for(str(request.url)) as client, closing(client.send(request, stream=True)) as response:
                 if response.next_request:
-                    url = str(response.next_request.url)
+                    request = response.next_request
                     continue
                 if not response.is_success:
                     raise pytest.UsageError(f"--starmap-code: the server answered {response.status_code} for {name}")
@@ -112,7 +115,6 @@ def _client_for(url: str) -> httpx.Client:
     proxy = proxies.proxy_for(None, server) if server else None
     context = tls.context_for(True, purpose="download")
     return httpx.Client(
-        headers={"Accept-Encoding": "identity"},
         verify=context,
         proxy=httpx.Proxy(proxy.url, ssl_context=context if proxy.scheme == "https" else None) if proxy else None,
         timeout=_SECONDS,
