@@ -6,9 +6,7 @@ import functools
 
 from ..errors import Fault
 from ..protocols.base import Protocol
-from ..protocols.urls import scheme_of
-from ..values.data import Headers
-from .layers import Layer
+from .layers import Layer, written_scheme
 from .services import Service
 from .toolkit import Toolkit
 
@@ -21,39 +19,34 @@ def infer(
     """Return the protocol that the fields point to. The env's defaults and the service only settle a tie."""
     merged = {**step_env, **request} if step_env else request
     url = merged.get("url")
-    scheme = scheme_of(getattr(url, "text", url))
+    scheme = written_scheme(url)
     is_web = bool(scheme) or "url" in request or (url is not None and "host" not in merged)
-    found = _candidates(scheme, is_web, (_clues(request), _clues(step_env)), toolkit)
-    if (
-        len(found) > 1
-        and service
-        and "http" not in service.sections
-        and not (is_web and scheme in ("", "http", "https"))
-    ):
-        found = [protocol for protocol in found if protocol.section in service.sections] or found
-    if len(found) > 1:
-        kinds = [protocol.kind for protocol in found]
-        base_url = merged.get("base_url", http_defaults.get("base_url"))
-        if "sse" in kinds and _accepts_events(http_defaults, step_env, request):
-            return toolkit.protocols["sse"]
-        if "ws" in kinds and scheme_of(getattr(base_url, "text", base_url)) in ("ws", "wss"):
-            return toolkit.protocols["ws"]
-        if "http" in kinds:
-            return toolkit.protocols["http"]
-        raise Fault(
-            f"the request could be {' or '.join(kinds)}", f"add `kind: {kinds[0]}`, or another, beside `request`"
-        )
-    return found[0]
+    found = _candidates(scheme, is_web, _clues(request), _clues(step_env) if step_env else None, toolkit)
+    if len(found) > 1 and service and not is_web and "http" not in service.sections:
+        found = {kind: protocol for kind, protocol in found.items() if protocol.section in service.sections} or found
+    if len(found) == 1:
+        return next(iter(found.values()))
+    if "sse" in found and _accepts_events(request, step_env, http_defaults):
+        return found["sse"]
+    if "ws" in found and written_scheme(merged.get("base_url", http_defaults.get("base_url"))) in ("ws", "wss"):
+        return found["ws"]
+    if "http" in found:
+        return found["http"]
+    fix = f"add `kind: {next(iter(found))}`, or another, beside `request`"
+    raise Fault(f"the request could be {' or '.join(found)}", fix)
 
 
 def _clues(fields: Layer) -> _Clues:
-    return frozenset(fields), action if isinstance(action := fields.get("action"), str) else ""
+    action = fields.get("action")
+    return frozenset(fields), action if isinstance(action, str) else ""
 
 
 @functools.lru_cache(maxsize=256)
-def _candidates(scheme: str, is_web: bool, layers: tuple[_Clues, ...], toolkit: Toolkit) -> list[Protocol]:
-    """Narrows the protocols by each clue in turn. A clue that fits none is left for validation to explain."""
-    found = _admitted(scheme, layers[0][0], toolkit)
+def _candidates(
+    scheme: str, is_web: bool, request: _Clues, step_env: _Clues | None, toolkit: Toolkit
+) -> dict[str, Protocol]:
+    """Narrow the protocols by each clue in turn. A clue that fits none is left for validation to explain."""
+    found = _admitted(scheme, request[0], toolkit)
     if scheme and scheme not in ("http", "https"):
         found = [protocol for protocol in found if scheme in protocol.schemes]
         if not found:
@@ -61,11 +54,12 @@ def _candidates(scheme: str, is_web: bool, layers: tuple[_Clues, ...], toolkit: 
             raise Fault(f"no protocol has the URL scheme `{scheme}`", f"use one of: {', '.join(schemes)}")
     elif is_web:
         found = [protocol for protocol in found if _takes_web_url(protocol, scheme)]
-    for names, action in layers:
+    for names, action in filter(None, (request, step_env)):
         scores = [_fit(protocol, names, action) for protocol in found]
         found = [protocol for protocol, score in zip(found, scores, strict=True) if score == max(scores)]
     # ws takes an http URL too, but only its own fields can say so.
-    return [protocol for protocol in found if scheme in protocol.schemes] or found
+    found = [protocol for protocol in found if scheme in protocol.schemes] or found
+    return {protocol.kind: protocol for protocol in found}
 
 
 def _admitted(scheme: str, names: frozenset[str], toolkit: Toolkit) -> list[Protocol]:
@@ -89,10 +83,11 @@ def _fit(protocol: Protocol, names: frozenset[str], action: str) -> int:
     return len(names & known.keys()) + ("action" in known and action in known["action"].choices)
 
 
-def _accepts_events(*layers: Layer) -> bool:
-    accept = None
-    for layer in layers:
-        if isinstance(headers := layer.get("headers"), dict):
-            accept = Headers({str(name): value for name, value in headers.items()}).get("Accept", accept)
-    # `application/json, text/event-stream` lets the server choose, which is plain HTTP.
-    return isinstance(accept, str) and accept.strip().lower().startswith("text/event-stream")
+def _accepts_events(*nearest_first: Layer) -> bool:
+    for layer in nearest_first:
+        headers = layer.get("headers")
+        for name, value in headers.items() if isinstance(headers, dict) else ():
+            if str(name).lower() == "accept":
+                # `application/json, text/event-stream` lets the server choose, which is plain HTTP.
+                return isinstance(value, str) and value.strip().lower().startswith("text/event-stream")
+    return False

@@ -8,9 +8,17 @@ from urllib.parse import unquote, urlsplit
 from ..errors import Fault
 from ..protocols.base import Protocol
 from ..protocols.tables import ALIASES, BODIES, MERGED
+from ..protocols.urls import scheme_of
 from ..values.data import Headers, Pending, as_text, merge
 
 Layer = dict[str, Any]
+# The fields that another layer can change other than by replacing them.
+_ENTANGLED = frozenset((*MERGED, *BODIES, "auth", "cookies"))
+
+
+def written_scheme(url: Any) -> str:
+    """Return the scheme of a URL, which may be a template that is not yet rendered."""
+    return scheme_of(getattr(url, "text", url))
 
 
 def normalized(layer: Layer, protocol: Protocol) -> Layer:
@@ -50,6 +58,8 @@ def normalized(layer: Layer, protocol: Protocol) -> Layer:
 
 def inherited(under: Layer, over: Layer) -> Layer:
     """Return the part of `under` that `over` leaves standing. The rest is never rendered, so it may be undefined."""
+    if _ENTANGLED.isdisjoint(under):
+        return {name: value for name, value in under.items() if name not in over}
     replaced = {name for name in over if name not in MERGED or over[name] is None}
     bodies = [name for name in BODIES if over.get(name) is not None]
     if bodies:
@@ -83,10 +93,12 @@ def overlay(under: Layer, over: Layer) -> Layer:
         return over
     merged = inherited(under, over)
     for name, value in over.items():
-        if name == "headers" and isinstance(value, dict) and isinstance(merged.get(name), dict):
+        if name not in merged:
+            merged[name] = value
+        elif name == "headers" and isinstance(value, dict) and isinstance(merged[name], dict):
             merged[name] = Headers(merged[name]).under(value)
         else:
-            merged[name] = merge(merged.get(name), value) if name in MERGED else value
+            merged[name] = merge(merged[name], value)
     return merged
 
 

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from ..errors import Fault, Where, suggest
 from ..model import Setting
 from ..protocols.base import Protocol
-from ..protocols.urls import scheme_of
 from ..templates.scope import Scope
 from ..templates.template import render
 from ..values.data import Pending, a_type, as_text
 from .env import MergedEnv
-from .layers import Layer
+from .layers import Layer, written_scheme
 from .toolkit import Toolkit
 
 
@@ -99,6 +97,5 @@ class Services:
         return Service(name, fields, frozenset(protocol.section for protocol in fitting))
 
     def _fits(self, fields: Layer, protocol: Protocol) -> bool:
-        url: Any = fields.get("url")
-        scheme = scheme_of(getattr(url, "text", url))
+        scheme = written_scheme(fields.get("url"))
         return fields.keys() <= self._toolkit.sections[protocol.section] and (not scheme or scheme in protocol.schemes)
