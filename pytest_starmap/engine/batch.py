@@ -85,7 +85,7 @@ class Batch:
 
     def _step_for_each(self) -> Step:
         step = self.step
-        each = Step(step.where, step.action, step.request, use=step.use, arguments=step.arguments)
+        each = Step(step.where, step.action, step.request, use=step.use, arguments=step.arguments, service=step.service)
         if settings.names_each_item(step.name):
             each = dataclasses.replace(each, name=step.name)
         return dataclasses.replace(each, extracts=self.each_extracts, checks=self.each_checks) if step.use else each
