@@ -84,7 +84,7 @@ def test_the_ci_recipe(run, demo_env, monkeypatch):
     follow(run, "docs/ci.md", demo_env)
     validate, send = map(shlex.split, re.findall(r"- run: pytest (.*)", read("docs/ci.md")))
     assert run.again(*validate).verdicts == {"login": "VALID"}
-    run.again("-p", "xdist", *send, process=True).passes()
+    run.again(*send).passes()
     assert 'tests="1"' in (run.path / "out/junit.xml").read_text()
     (evidence,) = (run.path / "out/evidence").iterdir()
     assert set(json.loads(evidence.read_text())) == names(section("docs/reports.md", "Evidence"), "key")
