@@ -27,12 +27,11 @@ AREAS = [importlib.import_module(path.stem) for path in sorted(Path(__file__).pa
 
 class Bench:
     def __init__(self, root, env):
-        self.root, self.numbers = root, itertools.count()
+        self.root, self.env, self.numbers = root, env, itertools.count()
         self.env_file = root / "env.json"
         self.env_file.write_text(json.dumps(env))
         own = {
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-            "URL": env["base_url"],
             "TEAM": env["team"],
             "ENV": json.dumps(env),
         }
@@ -52,8 +51,11 @@ class Bench:
         for cache in (".pytest_cache", "__pycache__") if side.cold else ():
             shutil.rmtree(folder / cache, ignore_errors=True)
         command = [sys.executable, "-m", "pytest", "-q", *(("-p", side.plugin) if side.plugin else ()), *side.options]
+        if side.plugin == "starmap" and side.server != "base_url":
+            command.append(f"--starmap-env=base_url={self.env[side.server]}")
+        environ = {**self.environ, "URL": self.env[side.server]}
         with (folder / "output").open("w") as output:
-            return subprocess.Popen(command, cwd=folder, env=self.environ, stdout=output, stderr=output)
+            return subprocess.Popen(side.command or command, cwd=folder, env=environ, stdout=output, stderr=output)
 
     def time(self, side, folder):
         started = time.perf_counter()
@@ -62,10 +64,15 @@ class Bench:
         return time.perf_counter() - started
 
     def compare(self, name, left, right, other, runs):
-        sides = [(side, self.write(side)) for side in (left, right)]
-        # The sides take turns, so that a noisy moment hits both. The first turn only warms up.
+        """`right` may be a list of ways to do the same, of which the fastest counts."""
+        others = right if isinstance(right, list) else [right]
+        sides = [(side, self.write(side)) for side in (left, *others)]
+        # The sides take turns, so that a noisy moment hits all. The first turn only warms up.
         turns = [[self.time(*side) for side in sides] for _ in range(runs + 1)][1:]
-        mine, theirs = map(statistics.median, zip(*turns, strict=True))
+        mine, *medians = map(statistics.median, zip(*turns, strict=True))
+        theirs = min(medians)
+        if len(others) > 1:
+            other += f" at `{' '.join(others[medians.index(theirs)].options[-2:])}`"
         print(f"| {name} | {mine:.2f} s | {theirs:.2f} s, {other} | {mine / theirs:.2f} |", flush=True)
 
     def watch(self, name, side):

@@ -56,6 +56,7 @@ def serve():
         background.run(post.deliver(*(b"Subject: n %d\r\n\r\nhi\r\n" % n for n in range(200)), mailbox="Archive"))
         env["imap"]["port"] = background.serve(post.imap)
         del env["verify"]
+        env["shop"] = env["base_url"]
         print(json.dumps({**env, "flood": f"ws://127.0.0.1:{background.serve_app(app)}/"}), flush=True)
         sys.stdin.read()
 

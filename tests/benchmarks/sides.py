@@ -13,6 +13,8 @@ class Side:
     options: tuple = ()
     cold: bool = False
     exit_code: int = 0
+    server: str = "base_url"  # the key of the env that has the address to use
+    command: tuple = ()  # to run in place of pytest
 
 
 def ours(files, *options, **more):

@@ -49,24 +49,24 @@ def saved():
 """
 
 
-def _files(pattern, text, separator, count, name):
-    starts = range(0, count, 50)
+def _files(pattern, text, separator, count, name, per_file=50):
+    starts = range(0, count, per_file)
     return {
-        pattern % start: separator.join(text.format(n=n, name=name) for n in range(start, min(start + 50, count)))
+        pattern % start: separator.join(text.format(n=n, name=name) for n in range(start, min(start + per_file, count)))
         for start in starts
     }
 
 
-def tasks(count, name="Ada"):
-    return _files("users_%05d.star.md", TASK, "---\n\n", count, name)
+def tasks(count, name="Ada", per_file=50):
+    return _files("users_%05d.star.md", TASK, "---\n\n", count, name, per_file)
 
 
-def tavern_tests(count):
-    return _files("test_users_%05d.tavern.yaml", TAVERN, "---\n", count, "Ada")
+def tavern_tests(count, per_file=50):
+    return _files("test_users_%05d.tavern.yaml", TAVERN, "---\n", count, "Ada", per_file)
 
 
-def python_tests(count, name="Ada"):
-    return {"conftest.py": CONFTEST, **_files("test_users_%05d.py", BY_HAND, "\n", count, name)}
+def python_tests(count, name="Ada", per_file=50):
+    return {"conftest.py": CONFTEST, **_files("test_users_%05d.py", BY_HAND, "\n", count, name, per_file)}
 
 
 def starmap(step):
@@ -255,13 +255,13 @@ for n in range({count}):
 """)
 
 
-def _rows(count):
+def table(count):
     return {"rows.csv": "id,name\n" + "".join(f"{n},Ada\n" for n in range(count))}
 
 
 def rows(count):
     return {
-        **_rows(count),
+        **table(count),
         "rows.star.md": "# cases: rows.csv\nrequest: {url: '/users/{{ id }}'}\nasserts: ['response.body_json.name == {{ name }}']\n",
     }
 
@@ -274,7 +274,7 @@ import csv, pytest
 def test_row(client, row):
     assert client.get(f"/users/{row['id']}").raise_for_status().json()["name"] == row["name"]
 """
-    return {**_rows(count), "conftest.py": CONFTEST, "test_rows.py": test}
+    return {**table(count), "conftest.py": CONFTEST, "test_rows.py": test}
 
 
 def through_fixture(count):
