@@ -17,7 +17,8 @@ from harness import Result
 from manual import PAGES, ROOT, fences, names, prose, read, rows, section
 
 import pytest_starmap
-from pytest_starmap.checks.ops import OPS, SYMBOLS
+from pytest_starmap.checks.operators import OPERATORS
+from pytest_starmap.checks.ops import OPS
 from pytest_starmap.checks.suffixes import SUFFIXES
 from pytest_starmap.crypto import OPERATIONS
 from pytest_starmap.plugin import hookspecs
@@ -123,8 +124,12 @@ def test_each_protocols_fields_and_response_paths(protocol):
         (section("docs/format.md", "Meta lines"), "key", META_KEYS),
         (section("docs/format.md", "Steps"), "(?:action|other key)", set(STEP_KEYS) - {"with"}),
         (prose("docs/values.md"), "helper", HELPERS),
-        (prose("docs/asserts.md"), "op", [*(op.name for op in OPS), *SYMBOLS, "schema"]),
-        (prose("docs/asserts.md"), "suffix", [*SUFFIXES, "pick"]),
+        (
+            prose("docs/asserts.md"),
+            "op",
+            [*(op.name for op in OPS), *filter(str.isascii, OPERATORS), "schema", "matches"],
+        ),
+        (prose("docs/asserts.md"), "suffix", [*SUFFIXES, "pick", "default"]),
         (prose("docs/python.md"), "hook", [name for name in vars(hookspecs) if name.startswith("pytest_")]),
     ],
     ids=["common", "cfg", "meta", "step", "helpers", "ops", "suffixes", "hooks"],

@@ -14,7 +14,7 @@ from .brake import Stopped
 from .results import RequestResult, Result, ValueResult
 
 ProblemKind = Literal["check", "error", "fault"]
-NoteKind = Literal["prose", "unchecked", "when", "cleanup", "turn"]
+NoteKind = Literal["prose", "unchecked", "when", "cleanup", "turn", "snapshot"]
 Verdict = Literal["passed", "unchecked", "failed", "xfailed", "skipped"]
 MEETS_NEEDS: tuple[Verdict, ...] = ("passed", "unchecked")
 

@@ -151,3 +151,4 @@ class Sending:
                 outcome.breaks_contract = not broken.may_pass_off
         if outcome.problems and (withheld := self.prepared.withheld):
             outcome.problems[0] = outcome.problems[0]._replace(note=withheld)
+        self.context.update_snapshots(outcome, self.scope)

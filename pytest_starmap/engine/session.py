@@ -6,10 +6,11 @@ import asyncio
 import contextvars
 import time
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
+from ..contracts.recording import Recorder
 from ..errors import Fault, Faults, describe
 from ..masking.secrets import Secrets
 from ..protocols.base import Resources
@@ -19,6 +20,7 @@ from .brake import Stopped
 from .outcome import Outcome, Verdict, failure_at, unrunnable
 from .stage import Escape, Stage
 
+T = TypeVar("T")
 # The stage on whose behalf code is running, so that what it logs can go into the right test's report.
 CURRENT_STAGE: contextvars.ContextVar[Stage | None] = contextvars.ContextVar("stage", default=None)
 
@@ -40,6 +42,15 @@ class Raised(Exception):
         self.error = error
 
 
+def run_without_loop(work: Coroutine[Any, Any, T]) -> T:
+    """Run a dry run's work, which never waits. So a dry run opens not even an event loop's own sockets."""
+    try:
+        work.send(None)
+    except StopIteration as done:
+        return done.value  # type: ignore[no-any-return]
+    raise RuntimeError("a dry run waited for something")
+
+
 @dataclass(eq=False)
 class Session:
     """Free of pytest. Its coroutines, `stop` and `abandon` are for the event loop's thread."""
@@ -51,6 +62,7 @@ class Session:
     resources: Resources = field(default_factory=Resources)
     contracts: Contracts = field(default_factory=Contracts)
     activities: list[Activity] = field(default_factory=list)
+    recorder: Recorder | None = None  # set if snapshots are to be brought up to date
     stop_reason: str = ""
     is_abandoned: bool = False
     _running: set[Stage] = field(default_factory=set)

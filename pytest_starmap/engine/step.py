@@ -153,7 +153,12 @@ class StepRun:
         deadline = time.monotonic() + timeout
         with Activity("poll", self.step.where, timeout=timeout).listed_in(context.session.activities) as activity:
             while True:
-                outcome = await self._once()
+                is_waiting = bool(context.session.recorder) and time.monotonic() < deadline
+                outer, context.is_waiting = context.is_waiting, context.is_waiting or is_waiting
+                try:
+                    outcome = await self._once()
+                finally:
+                    context.is_waiting = outer
                 activity.done = activity.failed = activity.done + 1
                 if outcome.is_beyond_excuse or context.dry or context.stage.brake.holds(context.in_cleanup):
                     return outcome
@@ -168,7 +173,7 @@ class StepRun:
                     return outcome
                 if not outcome.problems:
                     return outcome
-                if (left := deadline - time.monotonic()) <= 0:
+                if (left := deadline - time.monotonic()) <= 0 and not is_waiting:
                     cause = f"`poll` gave up after {activity.done} tries in {timeout:g} s; the last is shown"
                     outcome.problems.append(Problem("check", poll.timeout.where, cause))
                     return outcome
@@ -236,3 +241,4 @@ class StepRun:
         self._extract(outcome)
         verdict.check(outcome, self.step.checks, self.env.scope, self.context.dry)
         verdict.demand_ok(outcome, self.env.scope, refusal)
+        self.context.update_snapshots(outcome, self.env.scope)

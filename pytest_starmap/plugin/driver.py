@@ -13,13 +13,13 @@ from typing import Any, NoReturn, TypeVar
 import pytest
 
 from ..engine.outcome import Note, Outcome, Verdict, only_checks_failed
-from ..engine.session import Session
+from ..engine.session import Session, run_without_loop
 from ..engine.stage import Stage
 from ..errors import describe
 from . import internals
 from .failures import CheckFailed, StepFailed
 from .held import HeldOutput
-from .portal import Portal, run_without_loop
+from .portal import Portal
 from .progress import Progress
 from .project import Project
 from .signals import Signals

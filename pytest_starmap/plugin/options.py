@@ -45,6 +45,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         ("render", "print each final request, and send nothing"),
         ("validate", "check every field and variable, and send nothing"),
         ("strict", "make UNCHECKED, and prose that is not executed, an error"),
+        ("update", "write the snapshots of `matches` that are missing or differ"),
         ("show-secrets", "turn masking off"),
     ):
         add(f"--starmap-{name}", action="store_true", help=text)

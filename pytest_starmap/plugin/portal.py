@@ -43,15 +43,6 @@ Inbox = queue.SimpleQueue[Errand | None]  # None only wakes its reader
 _INBOX: contextvars.ContextVar[Inbox] = contextvars.ContextVar("inbox")
 
 
-def run_without_loop(work: Coroutine[Any, Any, T]) -> T:
-    """Run work that never waits. So a dry run opens not even the loop's own sockets."""
-    try:
-        work.send(None)
-    except StopIteration as done:
-        return done.value  # type: ignore[no-any-return]
-    raise RuntimeError("a dry run waited for something")
-
-
 class Portal:
     def __init__(self) -> None:
         self._loop: asyncio.AbstractEventLoop | None = None

@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from ..contracts.recording import Recorder
 from ..engine.context import Context, Workspace, no_fixture
 from ..engine.outcome import unrunnable
 from ..engine.runs import FileRun, RoundRun, Run
@@ -155,4 +156,9 @@ class Runs:
         if resources.temporary_folder is None:
             factory = request.getfixturevalue("tmp_path_factory")
             resources.temporary_folder = functools.cache(lambda: factory.mktemp("starmap-media"))
+            if request.config.getoption("starmap_update"):
+                # pytest makes this folder anew for each run, and xdist gives each worker a folder inside it.
+                own = factory.getbasetemp()
+                shared = own.parent if hasattr(request.config, "workerinput") else own
+                self.driver.session.recorder = Recorder(shared / "starmap-snapshots")
             self.project.mask_live_logs()

@@ -10,6 +10,7 @@ _TITLES = {
     "leftover": "cleanup that failed after the run was stopped",
     "attempts": "passed only on a later attempt",
     "needed": "run because a selected task needs it",
+    "snapshot": "written as a snapshot; review before you commit",
     "when": "skipped by `when`",
     "cleanup": "skipped in cleanup",
     "unchecked": "stated as acceptance, but not checked",
@@ -42,7 +43,7 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
         terminalreporter.write_sep("=", "starmap summary")
     for kind, title in _TITLES.items():
         if lines := list(notes.get(kind, ())):
-            shown = lines if config.getoption("verbose") > 0 else lines[:_LISTED]
+            shown = lines if config.getoption("verbose") > 0 or kind == "snapshot" else lines[:_LISTED]
             terminalreporter.write_line(f"{len(lines)} {title}:", yellow=True)
             for line in shown:
                 terminalreporter.write_line(f"  {line}")

@@ -93,7 +93,9 @@ def loads():
 @contextlib.contextmanager
 def serving(folder):
     port = free_port()
-    with subprocess.Popen([sys.executable, __file__, str(port)], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+    with subprocess.Popen(
+        [sys.executable, __file__, str(port)], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as server:
         server.stdout.readline()
         yield {"slow_url": f"http://127.0.0.1:{port}"}
 
