@@ -18,7 +18,7 @@ from ..values.data import Pending, is_empty
 from . import settings, verdict
 from .activity import Activity
 from .context import Context
-from .items import items_failed, split
+from .items import items_failed, reads_exchanges, split
 from .outcome import Outcome, Problem
 from .requests import Sending
 from .results import BatchResult, Result, Summary
@@ -42,9 +42,11 @@ class Batch:
         self.context = context
         self.runs_python = runs_python
         self.run_script = run_script
-        self.whole_extracts, self.each_extracts = split(step.extracts)
-        self.whole_checks, self.each_checks = split(step.checks, () if step.use else ("vars",))
+        self.whole_extracts, self.each_extracts = split(step.extracts, with_variables=False)
+        self.whole_checks, self.each_checks = split(step.checks, with_variables=not step.use)
         self.kind = step.kind
+        has_readers = context.is_read_later or context.session.keeps_outcomes or context.workspace.hooks.after_step
+        self.keeps_exchanges = bool(has_readers or step.use or reads_exchanges(step))
         self.concurrency = 1
         self.fail_fast = False
         self.elements: list[Any] = []  # of `foreach`
@@ -144,6 +146,8 @@ class Batch:
                 self.activity.failed += 1
                 if self.fail_fast:
                     self._stop()
+            elif not self.keeps_exchanges and outcome.result:
+                outcome.result, outcome.checks = outcome.result.brief(), []
 
     async def _request(self, outcome: Outcome, scope: Scope, hands_over: bool) -> None:
         sending = Sending(outcome, scope, self.context, self.runs_python)
@@ -227,3 +231,4 @@ class Batch:
             not verdict.excuses_failures(outcome) or any(i.is_beyond_excuse for i in outcome.items)
         ):
             outcome.problems.insert(0, items_failed(outcome))
+        context.update_snapshots(outcome, self.scope)

@@ -19,6 +19,7 @@ from ..request.defaults import RunEnv
 from ..request.toolkit import Toolkit
 from ..templates.scope import Scope
 from ..values.data import MISSING, is_empty
+from . import verdict
 from .outcome import Note, NoteKind, Outcome
 from .session import Raised, Session
 from .stage import Stage
@@ -111,7 +112,9 @@ class Context:
     collected: Mapping[str, list[Any]] = field(default_factory=dict)  # by `collect`, in the earlier runs of a step
     used_suffixes: list[UsedSuffix] = field(default_factory=list)
     last: Outcome | None = None  # of the latest request or batch
+    is_read_later: bool = True  # a rule, a `use` step or Python code may yet read that
     actions: int = 0  # how many have run
+    is_waiting: bool = False  # `poll` will try again, so a snapshot that differs may yet be met
 
     @property
     def session(self) -> Session:
@@ -166,6 +169,12 @@ class Context:
 
     def note(self, kind: NoteKind, where: Where, text: str) -> None:
         self.stage.journal.notes.append(Note(kind, where, text))
+
+    def update_snapshots(self, outcome: Outcome, scope: Scope) -> None:
+        """Under --starmap-update, make the outcome's snapshots fit. A dry run makes no checks, and so writes none."""
+        if self.session.recorder:
+            for where, name in verdict.update_snapshots(outcome, scope, self.session.recorder, not self.is_waiting):
+                self.note("snapshot", where, name)
 
     def record(self, outcome: Outcome) -> Outcome:
         if self.stage.journal.keeps_outcomes:

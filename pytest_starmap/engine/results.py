@@ -46,6 +46,10 @@ class Result:
         fields["extract"] = self.extract
         return fields
 
+    def brief(self) -> Result:
+        """Return only the fields that every action has, so that the rest can be freed."""
+        return Result(kind=self.kind, ok=self.ok, elapsed_ms=self.elapsed_ms, extract=self.extract, name=self.name)
+
     def _add_own_fields(self, fields: dict[str, Any]) -> None:
         """Add what only this kind of result has."""
 

@@ -28,8 +28,8 @@ def recheck(step: Step, last: Outcome | None, context: Context) -> Outcome:
             verdict.verify_paths(step.path_users(), protocol, last.step.is_batch)
     except Fault as fault:
         return outcome.fail(fault)
-    extracts, each_extracts = split(step.extracts, ("vars",)) if last.step.is_batch else (step.extracts, ())
-    checks, each_checks = split(step.checks, ("vars",)) if last.step.is_batch else (step.checks, ())
+    extracts, each_extracts = split(step.extracts, with_variables=True) if last.step.is_batch else (step.extracts, ())
+    checks, each_checks = split(step.checks, with_variables=True) if last.step.is_batch else (step.checks, ())
     lists: dict[str, list[Any]] = {}
     for item in last.items if each_extracts or each_checks else ():
         again = Outcome(item.step, context.role, copy.copy(item.result) or Result(kind=result.kind), item.name)
@@ -38,9 +38,12 @@ def recheck(step: Step, last: Outcome | None, context: Context) -> Outcome:
         for alias, value in verdict.extract(again, each_extracts, inner, dry).items():
             lists.setdefault(alias, []).append(value)
         verdict.check(again, each_checks, inner, dry)
+        if not item.problems:
+            context.update_snapshots(again, inner)
     context.export(lists | verdict.extract(outcome, extracts, scope, dry))
     verdict.assign(step.later_variables, scope)
     verdict.check(outcome, checks, scope, dry)
     if any(item.problems for item in outcome.items):
         outcome.problems.insert(0, items_failed(outcome))
+    context.update_snapshots(outcome, scope)
     return outcome

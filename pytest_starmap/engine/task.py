@@ -111,7 +111,7 @@ class TaskRun(Run):
             self.attempts = attempt
             scope, jar = outer.scope.child({"attempt": attempt}), Jar(outer.jar.parent, outer.jar.changes)
             context = self.latest = outer.fork(stage, scope, jar)
-            self.is_idle = True
+            context.is_read_later, self.is_idle = self.task.rule is not None, True
             for index in range(1, (1 if context.dry else self.task.loop) + 1):
                 if failed := await self._pass(context, index):
                     break

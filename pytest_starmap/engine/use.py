@@ -68,7 +68,7 @@ def _context_for(task: Task, service: Setting | None, context: Context) -> Conte
     held = {name: value for name in read_later if (value := context.scope.get(name)) is not MISSING}
     inner = context.within({}, held)
     inner.extracted, inner.bound, inner.collected = {}, set(), {}
-    inner.service = service
+    inner.service, inner.is_read_later = service, True
     return inner
 
 
