@@ -70,7 +70,7 @@ class SetCookie:
             return float("inf")
 
 
-class Site(NamedTuple):
+class CookieSite(NamedTuple):
     """The parts of a request that decide which cookies it sets and gets."""
 
     host: str
@@ -79,7 +79,7 @@ class Site(NamedTuple):
     secure: bool
 
     @classmethod
-    def of(cls, url: str, host_header: str = "") -> Site:
+    def of(cls, url: str, host_header: str = "") -> CookieSite:
         """Return the site of a request. As in curl, a stated Host header stands for the URL's host."""
         parts = urlsplit(url)
         host = parts.hostname or ""
@@ -142,7 +142,7 @@ class Jar:
         """
         if not (kept := self._all()):
             return []
-        site, now = Site.of(url, host_header), time.time()
+        site, now = CookieSite.of(url, host_header), time.time()
         found = [
             (key, cookie.stated.value)
             for key, cookie in kept.items()
@@ -158,7 +158,7 @@ class Jar:
 
     def store(self, url: str, cookies: Iterable[SetCookie], host_header: str = "") -> None:
         """Keep those of a response's cookies that a browser would accept."""
-        site = Site.of(url, host_header)
+        site = CookieSite.of(url, host_header)
         for cookie in cookies:
             if not _acceptable(cookie, site):
                 continue
@@ -170,7 +170,7 @@ class Jar:
             self.changes[key] = KeptCookie(cookie, cookie.deadline(), site.port)
 
 
-def _acceptable(cookie: SetCookie, site: Site) -> bool:
+def _acceptable(cookie: SetCookie, site: CookieSite) -> bool:
     if _CONTROL.search(cookie.name + cookie.value) or (cookie.secure and not site.secure):
         return False
     if cookie.name.startswith("__Host-"):

@@ -15,7 +15,7 @@ from ..base import BrokeOff, Exchange
 from ..cookies import SetCookie
 from . import digest, redirects
 from .codings import ContentDecoder
-from .hops import Answer, Hop
+from .hops import Hop, HopAnswer
 from .response import VIEWS, Received, take_cookies
 from .transport import send_hop
 
@@ -46,7 +46,7 @@ def refuse_status(exchange: Exchange) -> None:
     exchange.refuse(exchange.refusal or f"the server answered {status} {phrase}".strip(), "status")
 
 
-async def opened(exchange: Exchange) -> Answer:
+async def opened(exchange: Exchange) -> HopAnswer:
     """Send the request and fill in the head of the response. The caller reads the body, and closes the answer."""
     request, response = exchange.request, exchange.response
     chain = Chain(exchange, Hop(request["method"], request["url"], request["headers"], exchange.payload))
@@ -67,7 +67,7 @@ class Chain:
         self.trail: list[dict[str, Any]] = []  # as `response.redirects` holds it
         self.cookies: tuple[SetCookie, ...] = ()
 
-    async def last_answer(self, follow: bool) -> Answer:
+    async def last_answer(self, follow: bool) -> HopAnswer:
         """Return the answer that leads no further, with its body still to be read."""
         while True:
             answer = await self._send(self.hop)
@@ -85,14 +85,14 @@ class Chain:
             await answer.aclose()
             self.hop = following
 
-    async def _send(self, hop: Hop) -> Answer:
+    async def _send(self, hop: Hop) -> HopAnswer:
         hop.sign_for(self.exchange)
         answer = await send_hop(self.exchange, hop)
         if dict.__contains__(answer.headers, "set-cookie"):
             self.cookies += take_cookies(self.exchange, hop, answer.pairs)
         return answer
 
-    async def _authenticated(self, answer: Answer) -> Answer:
+    async def _authenticated(self, answer: HopAnswer) -> HopAnswer:
         """Answer a 401 with digest auth, if the request has that. A nonce that went stale gets one more try."""
         login = self.exchange.request.get("auth", {}).get("digest")
         if not login or self.hop.foreign:
@@ -112,7 +112,7 @@ class Chain:
                 break
         return answer
 
-    def _redirected(self, answer: Answer) -> Hop | None:
+    def _redirected(self, answer: HopAnswer) -> Hop | None:
         exchange, hop, status = self.exchange, self.hop, answer.status
         if len(self.trail) >= limits.REDIRECTS:
             raise BrokeOff("limit", f"there are more redirects than the limit of {limits.REDIRECTS}")
@@ -124,10 +124,10 @@ class Chain:
         return following
 
 
-class BodyReader:
+class AnswerBody:
     """Reads a body piece by piece, with its Content-Encoding undone, and never more than `max_bytes` of it."""
 
-    def __init__(self, exchange: Exchange, answer: Answer) -> None:
+    def __init__(self, exchange: Exchange, answer: HopAnswer) -> None:
         self._answer = answer
         codings = "" if _is_fragment(answer) else dict.get(answer.headers, "content-encoding", "")
         self._decoder = ContentDecoder(exchange, codings)
@@ -141,7 +141,7 @@ class BodyReader:
         return b""
 
 
-def _is_fragment(answer: Answer) -> bool:
+def _is_fragment(answer: HopAnswer) -> bool:
     """Return whether the body is only some of the encoded bytes, which can't be inflated alone."""
     if answer.status != 206:
         return False
@@ -149,10 +149,10 @@ def _is_fragment(answer: Answer) -> bool:
     return not stated or int(stated[1]) > 0 or int(stated[2]) + 1 < int(stated[3])
 
 
-async def read_body(exchange: Exchange, answer: Answer, received: Received) -> None:
+async def read_body(exchange: Exchange, answer: HopAnswer, received: Received) -> None:
     """Read the body into `received`, which keeps what has come even if the rest does not."""
     exchange.waiting_for = "the rest of the body"
-    reader, pieces = BodyReader(exchange, answer), []
+    reader, pieces = AnswerBody(exchange, answer), []
     try:
         while piece := await reader.read():
             pieces.append(piece)

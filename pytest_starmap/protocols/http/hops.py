@@ -41,7 +41,7 @@ class Hop:
         return pairs
 
 
-class Answer(abc.ABC):
+class HopAnswer(abc.ABC):
     """A response whose head has arrived, and whose body is still to be read."""
 
     def __init__(self, status: int, version: str, headers: Iterable[tuple[bytes, bytes]]) -> None:

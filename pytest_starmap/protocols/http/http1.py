@@ -16,7 +16,7 @@ from aiohttp.http import HttpProcessingError
 from ..base import BrokeOff
 from ..net import broken_by_server, hush
 from . import head
-from .hops import KEEP_ALIVE, Answer, Hop
+from .hops import KEEP_ALIVE, Hop, HopAnswer
 from .proxies import ProxyAddress, proxy_failure
 
 hush("aiohttp.client", "aiohttp.internal")
@@ -63,7 +63,7 @@ class Http1Pool:
         # It would repeat a GET, PUT or DELETE whose connection drops, though the server may have acted on it.
         self.session._retry_connection = False
 
-    async def send(self, hop: Hop) -> Answer:
+    async def send(self, hop: Hop) -> HopAnswer:
         """Send a request, and return once the head of its answer has arrived."""
         headers, body, chunked = hop.header_pairs(), hop.payload or None, None
         if "Transfer-Encoding" in hop.headers:
@@ -125,7 +125,7 @@ def _stop_waiting(for_continue: asyncio.Future[bool]) -> None:
         for_continue.set_result(True)
 
 
-class _Http1Answer(Answer):
+class _Http1Answer(HopAnswer):
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         version = _VERSIONS.get(response.version or aiohttp.HttpVersion11, "HTTP/1.1")
         super().__init__(response.status, version, response.raw_headers)

@@ -14,7 +14,7 @@ from ...errors import Fault
 from ...values.data import as_bytes
 from ..base import BrokeOff
 from ..net import blaming_server, hush
-from .hops import KEEP_ALIVE, Answer, Hop
+from .hops import KEEP_ALIVE, Hop, HopAnswer
 from .proxies import ProxyAddress
 
 hush(
@@ -39,7 +39,7 @@ class Http2Pool:
         self._sockets: set[Any] = set()
         self.busy = 0  # how many requests are under way
 
-    async def send(self, hop: Hop) -> Answer:
+    async def send(self, hop: Hop) -> HopAnswer:
         """Send a request, and return once the head of its answer has arrived."""
         await self._drop_if_stale()
         headers = [(name.encode(), as_bytes(value)) for name, value in hop.header_pairs()]
@@ -75,7 +75,7 @@ class Http2Pool:
         await self._transport.aclose()
 
 
-class _Http2Answer(Answer):
+class _Http2Answer(HopAnswer):
     def __init__(self, response: httpx.Response, pool: Http2Pool) -> None:
         super().__init__(response.status_code, response.http_version, response.headers.raw)
         self._response = response

@@ -47,7 +47,7 @@ async def send(exchange: Exchange) -> None:
                 exchange.refuse(f"the content type is {content_type or 'missing'}, not {_TYPE}")
             return
         response.makers = HEAD_VIEWS
-        await _listen(exchange, client.BodyReader(exchange, answer), events)
+        await _listen(exchange, client.AnswerBody(exchange, answer), events)
     if not events and "idle_timeout" not in exchange.request:
         why = ": no blank line followed its data" if "unfinished" in response else ""
         exchange.refuse(f"the stream closed without an event{why}")
@@ -55,7 +55,7 @@ async def send(exchange: Exchange) -> None:
         await client.linked_media(exchange, *media.in_stream(events, "data"))
 
 
-async def _listen(exchange: Exchange, body: client.BodyReader, events: list[Lazy]) -> None:
+async def _listen(exchange: Exchange, body: client.AnswerBody, events: list[Lazy]) -> None:
     stream = Stream(exchange, "max_events", settles=False, noun="event")
     blocks, elapsed = _Blocks(), 0.0
 

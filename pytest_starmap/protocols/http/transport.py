@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from .. import urls
 from ..base import BrokeOff, Exchange
 from ..tls import tls_context
-from .hops import Answer, Hop
+from .hops import Hop, HopAnswer
 from .http1 import Http1Pool
 from .proxies import ProxyAddress, naming_proxy, proxy_for
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .http2 import Http2Pool
 
 
-async def send_hop(exchange: Exchange, hop: Hop) -> Answer:
+async def send_hop(exchange: Exchange, hop: Hop) -> HopAnswer:
     """Send a request, and return once the head of its answer has arrived."""
     exchange.waiting_for = "the response"
     server = urls.origin(hop.url)
