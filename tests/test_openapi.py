@@ -134,6 +134,12 @@ PATHS = ("/", "/users/me", "/users/{id}", "/users/{id}/keys", "/files/{name}.jso
         ([], "", "/a b", "GET /a b breaks"),
         ([], "", "/users/", "no such operation"),
         ([], "", "/users/1/kyes", "the nearest is GET /users/{id}/keys"),
+        (
+            [{"url": "{root}", "variables": {"root": {"default": "https://x"}}}],
+            "",
+            "/typo/users/1",
+            "no such operation",
+        ),
         ([], "/staging", "/users/1", "GET /users/{id} breaks"),
         ([{"url": "https://api.example.com/v1/"}], "", "/v1/users/1", "GET /users/{id} breaks"),
         ([{"url": "https://api.example.com/v1"}], "/v1", "/", "GET / breaks"),
@@ -242,8 +248,8 @@ def test_a_known_breach_can_be_accepted_and_the_rest_stays_checked(judged, accep
         ({"$ref": "absent.yaml#/User"}, "can't read"),
         ({"$ref": "LAB/schema.json"}, "is a URL, and none is fetched"),
         (ref("Loop"), "goes in a circle"),
-        ({"type": "int"}, "is not valid"),
-        ({"pattern": "(["}, "is not valid"),
+        ({"type": "int"}, "`type` must be one of string"),
+        ({"pattern": "(["}, "is not valid: in `pattern`"),
         ({"properties": ["a"]}, "must be a mapping"),
     ],
 )
@@ -253,6 +259,28 @@ def test_a_broken_schema_is_a_fault_at_its_line(judged, lab, schema, told):
     assert told in report
     assert int(report.partition(".json:")[2].partition(":")[0]) > 9
     assert lab.paths == ["a"]
+
+
+def test_a_broken_part_of_the_document_can_be_accepted(judged):
+    schemas = {"User": {"required": ["id"], "properties": {"team": ref("Nowhere")}}}
+    api = document({"/a": {"get": responding(ref("User"))}}, schemas=schemas)
+    assert judged(api, {"id": 1, "team": 1}, accept=["#/components/schemas/User/properties/team"]) == ""
+
+
+def test_subtypes_that_take_in_their_own_parent(judged):
+    pet = {"required": ["name"], "oneOf": [ref("Cat"), ref("Dog")], "discriminator": {"propertyName": "kind"}}
+    schemas = {name: {"allOf": [ref("Pet"), SCHEMAS[name]]} for name in ("Cat", "Dog")}
+    api = document({"/a": {"get": responding(ref("Pet"))}}, schemas={"Pet": pet, **schemas})
+    assert judged(api, {"kind": "Cat", "name": "Tom"}) == ""
+    assert "body_json.name is missing" in judged(api, {"kind": "Cat"})
+    assert "body_json.lives" in judged(api, {"kind": "Cat", "name": "Tom", "lives": "9"})
+    assert "breaks the API's contract" in judged(api, {"kind": "Fish", "name": "Wanda"})
+
+
+def test_one_layer_of_the_env_names_the_document_and_another_accepts(run, lab):
+    files = {"a.star.md": tasks(accepted=get("health"), other=get("nothing")), **FILES}
+    files["more.yaml"] = "http: {openapi: {accept: [GET /health]}}"
+    assert run(files, ENV_FILE, "--starmap-env-file=more.yaml").verdicts == {"accepted": "PASSED", "other": "FAILED"}
 
 
 @pytest.mark.parametrize(

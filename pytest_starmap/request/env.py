@@ -104,12 +104,24 @@ def merged(layers: Iterable[Fields | None], toolkit: Toolkit) -> MergedEnv:
         both = dict(_field_groups(env, toolkit))
         places.update((path, layer.place(path)) for path in (*data, *layer.lines))
         for path, fields in _field_groups(data, toolkit):
-            under, over = earlier.get(path, {}).get("headers"), fields.get("headers")
-            if isinstance(under, dict) and isinstance(over, dict):
-                both[path]["headers"] = dict(Headers(under).under(over))
+            both[path].update(_merged_by_meaning(earlier.get(path, {}), fields))
             places[path] = _place(layer, path)
             places.update((f"{path}.{name}", _place(layer, f"{path}.{name}")) for name in fields)
     return MergedEnv(env, places)
+
+
+def _merged_by_meaning(under: dict[str, Any], over: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Yield the request fields that merging two layers key by key would get wrong."""
+    for name in under.keys() & over.keys():
+        earlier, later = under[name], over[name]
+        if not isinstance(later, dict):
+            continue
+        if name == "headers" and isinstance(earlier, dict):
+            yield name, dict(Headers(earlier).under(later))
+        elif name == "auth" and isinstance(earlier, dict) and earlier.keys() != later.keys():
+            yield name, later
+        elif name == "openapi" and earlier and not isinstance(earlier, dict):
+            yield name, {"file": earlier, **later}
 
 
 def _field_groups(env: dict[str, Any], toolkit: Toolkit) -> Iterator[tuple[str, dict[str, Any]]]:

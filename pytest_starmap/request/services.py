@@ -35,7 +35,7 @@ class Services:
         self._toolkit = toolkit
         self._checked: dict[str, Service] = {}
         # A dry run can't know which service a name from a response picks.
-        self._unknown = Service("<service>", {"base_url": Pending("<base_url>")}, frozenset(["http"]))
+        self._unknown = Service("<service>", {"base_url": Pending("<base_url>")}, frozenset(toolkit.sections))
 
     def picked_by(self, setting: Setting, scope: Scope) -> Service:
         name = render(setting.value, scope)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from ...errors import Fault
 from ...values.data import is_number
 from ..validation import InvalidSchema, Schema
 from .breaches import Breach
@@ -23,6 +24,7 @@ _PLAIN = (
     *("minItems", "maxItems", "uniqueItems", "minContains", "maxContains"),
     *("required", "minProperties", "maxProperties", "dependentRequired"),
 )
+_TYPES = "string, number, integer, boolean, array, object and null"
 _INTEGER_BITS = {"int32": 32, "int64": 64}
 
 
@@ -44,9 +46,17 @@ class Bundle:
         try:
             self.schema = Schema(self._data)
         except InvalidSchema as invalid:
-            origin = self._origin(invalid.keys)
-            cause = f"the schema at `{origin.pointer}` is not valid: {invalid.reason}"
-            raise origin.fault(cause, "correct the document, or list that place under `accept`") from None
+            raise self._fault(invalid) from None
+
+    def _fault(self, invalid: InvalidSchema) -> Fault:
+        origin = self._origin(invalid.keys)
+        keyword = next((key for key in reversed(invalid.keys) if origin[key].exists), "")
+        if keyword == "type":
+            reason = f"`type` must be one of {_TYPES}"
+        else:
+            reason = f"in `{keyword}`, {invalid.reason}" if keyword else invalid.reason
+        cause = f"the schema at `{origin.pointer}` is not valid: {reason}"
+        return origin[keyword].fault(cause, "correct the document, or list that place under `accept`")
 
     def breaches(self, value: Any, path: tuple[str, ...]) -> list[Breach]:
         """Return how a value, which stands at this path of the response, breaks the schema."""
@@ -197,6 +207,9 @@ def _parts(node: Node, seen: list[Any]) -> Iterator[Node]:
     if isinstance(node.value, dict) and not any(node.value is value for value in seen):
         seen.append(node.value)
         yield node
-        references = [node["$ref"].target()] if "$ref" in node.value else []
+        try:
+            references = [node["$ref"].target()] if "$ref" in node.value else []
+        except Fault:
+            return  # Translating that schema reports it, unless its place is accepted.
         for inner in (*references, *node["allOf"].elements()):
             yield from _parts(inner, seen)

@@ -99,6 +99,9 @@ def _server_urls(server: Node) -> list[str]:
     for name, variable in server["variables"].entries():
         marker = f"{{{name}}}"
         values = [as_text(value.value) for value in variable["enum"].elements()]
-        values = values or [as_text(variable["default"].value) if variable["default"].exists else marker, marker]
+        if not values:
+            default = as_text(variable["default"].value) if variable["default"].exists else marker
+            # A variable that holds a whole URL or path is no single segment, so only its default can be known.
+            values = [default] if "/" in default else [default, marker]
         urls = list(dict.fromkeys(url.replace(marker, value) for url in urls for value in values))
     return urls
