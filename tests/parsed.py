@@ -1,6 +1,7 @@
 """Parses text without running pytest, for the properties and the fuzzer, which need thousands of cases."""
 
 import dataclasses
+import re
 from pathlib import Path
 
 from pytest_starmap.checks.ops import Op
@@ -52,4 +53,4 @@ def meaning(part):
         return [[meaning(key), meaning(value)] for key, value in part.items()]
     if isinstance(part, list | tuple):
         return [meaning(element) for element in part]
-    return sorted(part) if isinstance(part, frozenset) else repr(part)
+    return sorted(part) if isinstance(part, frozenset) else re.sub(" at 0x\\w+", "", repr(part))

@@ -11,7 +11,7 @@ from .fragments import Fragment
 from .inline import plain
 from .keys import CFG_KEYS, META_KEYS, SCRIPT_KEYS, STEP_KEYS
 from .lines import Lines
-from .narrative import BINDING, section_of, would_run
+from .narrative import BINDING, joins_sentences, section_of, would_run
 
 HEADING = r"\s*(#+)\s*(.*)"
 # These stand in a block's lines for those that were taken out as meta, so that line numbers hold.
@@ -33,7 +33,8 @@ def refuse_heading(level: int, title: str, lines: Lines, index: int, vocabulary:
     if section_of(f"{text}:") == "template_vars" and re.fullmatch(BINDING, plain(below)):
         raise Fault(f"`{text}` lacks its colon, so the bullets would set nothing", f"write `{text}:`, without the `#`s")
     keyed = re.match(r"""(\w+)(?:: | ?= ?)(?:["'{\[]|\d+$|true$|false$)""", text)
-    if level > 1 and (would_run(title, vocabulary) or (keyed and keyed[1] in STEP_KEYS and keyed[1] != "name")):
+    sets_step_key = keyed is not None and keyed[1] in STEP_KEYS and keyed[1] != "name"
+    if level > 1 and (sets_step_key or would_run(title, vocabulary) or joins_sentences(text)):
         raise step_in_heading()
 
 

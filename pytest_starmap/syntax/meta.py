@@ -53,6 +53,7 @@ def read_meta(text: Text, start: int, written: str, parsing: Parsing) -> tuple[S
         rest = list(lines[start + 1 : end])
         if all(line.startswith("#") or not line.strip() for line in rest):
             rest = [line[1:] for line in rest]
+            _refuse_spread(rest, key, where, parsing)
         value, end = Text(text.at(start + 1), dedent(rest)), end + 1
     else:
         end = _value_end(lines, start, inline in _BLOCK_MARKS)
@@ -87,6 +88,14 @@ def _value_end(lines: Sequence[str], start: int, is_open_ended: bool) -> int:
             break
         end = below + 1
     return end
+
+
+def _refuse_spread(lines: Sequence[str], key: str, where: Where, parsing: Parsing) -> None:
+    """Refuse steps on `#` lines that all stand apart: a formatter did that, and took their indents too."""
+    is_spread = len(lines) > 3 and not any(line.strip() for line in lines[::2])
+    if is_spread and key != "rule" and any(would_run(line, parsing.vocabulary) for line in lines):
+        cause = f"a Markdown formatter seems to have made headings of the steps of `# {key}:`"
+        parsing.fault(where, cause, f"put them in a fence labelled `yaml {key}`")
 
 
 def _refuse_cut_off(text: Text, end: int, key: str, has_value: bool, parsing: Parsing) -> None:

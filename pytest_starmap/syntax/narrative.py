@@ -97,6 +97,13 @@ def would_run(line: str, vocabulary: Vocabulary) -> bool:
     )
 
 
+def joins_sentences(text: str) -> bool:
+    """Tell whether the text holds a told request or an extract among other sentences, as a joined paragraph does."""
+    sends = (match for pattern in (_SEND, _SEND_TO) for match in re.finditer(pattern, text))
+    rests = [text[match.end() :].strip() for match in sends]
+    return any(not rest or is_request_sentence(rest) for rest in rests) or re.search(_EXTRACT, text) is not None
+
+
 def names_a_request(line: str) -> bool:
     """Tell whether the line mentions a request, which the checks below it would be taken to test."""
     return re.search(rf"(?:\b(?:{_METHODS})|(?i:\bsend\b.*)|发送.*)\s*(?:/|https?:|\{{\{{)", line) is not None

@@ -135,10 +135,20 @@ class _YamlBuilder:
             result.put(self.node(event, depth), line)
         return result
 
-    def mapping(self, depth: int) -> Map:
+    def respaced_template(self) -> str:
+        """Read the rest of `{ { name } }`, which is what prettier makes of a template that is not in quotes."""
+        key, *rest = (self.next() for _ in range(5))
+        if type(key) is events.ScalarEvent and not key.style and type(rest[-1]) is events.MappingEndEvent:
+            if [getattr(event, "value", None) for event in rest[:-1]] == ["", None, ""]:
+                return f"{{{{ {self.text(key)} }}}}"
+        raise Fault("a key must be text", 'if this is a template, write it in quotes, as in "{{ name }}"')
+
+    def mapping(self, depth: int) -> Map | str:
         result, inherited = Map(), []
         while type(event := self.next()) is not events.MappingEndEvent:
             line = self.line = self.first_line + event.start_mark.line
+            if type(event) is events.MappingStartEvent and event.flow_style and not result:
+                return self.respaced_template()
             if type(event) is not events.ScalarEvent:
                 raise Fault("a key must be text", "put it in quotes")
             key, value = self.text(event), self.node(self.next(), depth)
