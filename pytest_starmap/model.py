@@ -15,6 +15,8 @@ HOOKS = ("loop_prefix", "loop_suffix", "round_prefix", "round_suffix", "item_pre
 
 
 class Extract(NamedTuple):
+    """An alias, and the path in a step's result that gives its value."""
+
     alias: str
     path: Path
     where: Where
@@ -22,6 +24,8 @@ class Extract(NamedTuple):
 
 
 class Variable(NamedTuple):
+    """A name, and a value whose templates are rendered when it is set."""
+
     name: str
     value: Any
     where: Where
@@ -46,12 +50,16 @@ class Fields(NamedTuple):
 
 
 class Poll(NamedTuple):
+    """How a step is repeated until it passes."""
+
     timeout: Setting
     interval: Setting
     abort: tuple[Check, ...]
 
 
 class Row(NamedTuple):
+    """One of a task's `cases`."""
+
     id: str
     values: dict[str, Any]  # plain data
     templates: tuple[Variable, ...] = ()  # the columns that are rendered when the task starts, in written order
@@ -93,12 +101,13 @@ class Step:
         return self.action == "items" or self.foreach is not None
 
     def all_checks(self) -> tuple[Check, ...]:
-        return (
-            self.checks + (self.poll.abort if self.poll else ()) + ((self.repeat_while,) if self.repeat_while else ())
-        )
+        """Return the asserts, and the checks of `poll` and `while`."""
+        aborts = self.poll.abort if self.poll else ()
+        repeats = (self.repeat_while,) if self.repeat_while else ()
+        return self.checks + aborts + repeats
 
     def path_users(self) -> tuple[Extract | Check, ...]:
-        """Everything of this step that reads its result."""
+        """Return all of this step that reads its result."""
         return self.extracts + self.all_checks()
 
 
@@ -120,6 +129,8 @@ class Script:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Task:
+    """A block that is a test. Its prefix, suffix and rule are the file's global ones unless it states its own."""
+
     name: str
     where: Where
     body: Script
@@ -139,6 +150,8 @@ class Task:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Document:
+    """A starmap: its tasks, and what its `cfg` states."""
+
     source: Source
     tasks: tuple[Task, ...] = ()
     hooks: Mapping[str, Script] = field(default_factory=dict)

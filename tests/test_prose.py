@@ -99,6 +99,11 @@ REFUSED = [
     ("response.headers.location != <http://example.com/a>", "round this address"),
     (r"response.body_text regex a.\*b", "formatter's escape"),
     ("asserts:\n- response.body_json.rows.\\*.id not_exists", "formatter's escape"),
+    ("`response.body_json.rows` is not empty", "unknown op `is`"),
+    ("response.body_json.name: Green tea", "unknown op"),
+    ("And response.body_text|xpath://a[@b='c d'] exists", NOT_A_CHECK),
+    ("Then extract id = response.body_json.id", "looks like an extract"),
+    ("```txt\nresponse.body_text regex a(b)\n```", "labelled `txt` is prose"),
     ("## Variables\n\n- a = 1", "lacks its colon"),
 ]
 
@@ -175,6 +180,7 @@ if (response.status === 404) {
   return null;
 }
 expect(response.status == 200).toBe(true);
+const ok = response.status == 200
 const items = data.items.filter((item) => item.total > 100);
 ```
 
@@ -221,6 +227,7 @@ Host: example.com
 
 ```sh
 curl -s https://example.com/api/orders | jq 'select(.total > 100)'
+cat token > token.txt
 ```
 
 ```
@@ -243,6 +250,7 @@ FALSE_CHECKS = [
     "response.body_json.rows.*.id not_exists",
     "response.body_json.rows[?id == 1]|len < 1",
     "response.body_json.gone exists",
+    "response.body_text regex ^a(b|c);$",
     "response.body_json.rows 为空",
     "elapsed_ms < 0",
     "ok == false",

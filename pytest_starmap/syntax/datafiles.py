@@ -19,12 +19,13 @@ ROW_SUFFIXES = (".csv", ".tsv", *DATA_SUFFIXES)
 
 
 def load_data(source: Source) -> Any:
+    """Return the data of a JSON or YAML file."""
     load = load_literal if source.name.lower().endswith(".json") else load_yaml
     return load("\n".join(source.lines), Where(source, 1))
 
 
 def load_list(name: str, origin: Source) -> tuple[list[Any], Where]:
-    """The rows in a file that `origin` names."""
+    """Return the rows in a file that `origin` names."""
     if not name.lower().endswith(ROW_SUFFIXES):
         raise Fault(f"`{name}` is neither a list nor a .csv, .json or .yaml file")
     where = Where(source := origin.sibling(name), 1)
@@ -94,6 +95,7 @@ def _row(header: list[str], cells: list[str], line: int) -> dict[str, str]:
 
 
 def load_dotenv(source: Source) -> Map:
+    """Return the variables of a file of NAME=value lines."""
     from dotenv.parser import parse_stream
 
     found = Map()

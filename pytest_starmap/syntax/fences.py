@@ -90,15 +90,20 @@ def fence_end(text: Text, start: int, fence: Fence) -> int:
     raise Fault("the fence is never closed", fix, text.at(start))
 
 
-def comment_at(lines: Sequence[str], start: int) -> Comment | None:
-    """Return the comment that starts on this line. As in Markdown, one that follows text ends with its paragraph."""
-    if (column := comment_start(lines[start])) is None:
+def comment_at(lines: Sequence[str], start: int, unread: str) -> Comment | None:
+    """Return the comment that starts in `unread`, which is what remains of the line at `start`.
+
+    As in Markdown, a comment that follows text must end within its paragraph.
+    """
+    if (column := comment_start(unread)) is None:
         return None
-    before = lines[start][:column]
+    before = unread[:column]
     follows_text = bool(without_bullet(before).strip())
     for index in range(start, len(lines)):
-        line = lines[index][column + 2 :] if index == start else lines[index]
-        if index > start and (line.lstrip().startswith("<!--") or (follows_text and not line.strip())):
+        line = unread[column + 2 :] if index == start else lines[index]
+        if index > start and (
+            line.lstrip().startswith("<!--") or (follows_text and (not line.strip() or "<!--" in line))
+        ):
             break
         if "-->" in line:
             return Comment(index, before if follows_text else "", line.partition("-->")[2])

@@ -99,7 +99,7 @@ class _Finder:
             self.prose.meet_step()
             return index + 1
         if inline.without_bullet(line).lstrip().startswith("<!--"):
-            if not (comment := comment_at(lines.text.lines, index)):
+            if not (comment := comment_at(lines.text.lines, index, line)):
                 raise Fault("the `<!--` comment is never closed", "end it with -->")
             lines.remove(index, comment)
             return index
@@ -113,7 +113,7 @@ class _Finder:
             self.quotes.read_unquoted(line, where, self.prose.in_acceptance)
         if after := self.unfenced_data(lines, index, line):
             return after
-        if comment := comment_at(lines.text.lines, index):
+        if comment := comment_at(lines.text.lines, index, line):
             lines.remove(index, comment)
             return index
         self.after_yaml, after_yaml = self.after_yaml and line.lstrip().startswith("#"), self.after_yaml
@@ -154,7 +154,7 @@ class _Finder:
             self.prose.add(where, len(content.lines) + 2)
             self.narration.meet_prose(where)
             foreign.refuse_steps(fence.language, content, self.vocabulary)
-            for index in foreign.comparable_lines(content, self.vocabulary):
+            for index in foreign.comparable_lines(content):
                 self.prose.lines.append(ProseLine(content.lines[index], content.at(index), fence.language))
 
     def unfenced_data(self, lines: Lines, index: int, line: str) -> int | None:

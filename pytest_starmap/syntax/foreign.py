@@ -7,17 +7,21 @@ from collections.abc import Sequence
 
 from ..errors import Fault, one_typo_from
 from ..model import Vocabulary
-from .comparisons import is_check
 from .inline import plain
 from .keys import CFG_KEYS, STEP_KEYS
 from .located import Text
-from .narrative import new_request, would_run
+from .lookalikes import holds_step
+from .narrative import is_sentence, would_run
 
 # These languages hold steps in any spelling, unless what they hold is a program.
 _OPEN_LANGUAGES = ("", "text", "python")
-_STRING = r""""[^"]*"|'[^']*'|\{\{.*?\}\}|\s#\s.*|\]\([^()]*\)|&\w+;"""
+# The parts of a check, and of the Markdown round it, that may hold any punctuation.
+_STRING = r""""[^"]*"|'[^']*'|\{\{[^{}]*\}\}|\sregex\s.*|\s#\s.*|\]\([^()]*\)|&\w+;"""
 _STATEMENT = r"(?<!^len)(?<=\w)\(|;\s*$|^\s*(?:SELECT|UPDATE|DELETE FROM|select .* from)\b"
-_CODE = r"\{\s*$|&&|=>|^\s*(?://|/\*|(?:if|elif|unless|while|return)\b.*:$)"
+_CODE = (
+    r"\{\s*$|&&|\|\||=>|===|!==|\w\s:?=\s|^\s*(?://|/\*)"
+    r"|\b(?:if|elif|unless|guard|while|until|return|WHERE|HAVING|AND|OR)\b"
+)
 _FIRST_KEY = r"""[-\s\[{"']*(\w+)["']?\s*(?::|=(?!=))"""
 _STEP_START = r"(?:- )?(?:request|asserts|extract)\s*(?:=\s*[\[{]|:\s*(?:[\[{]|$))"
 _OWN_RESPONSE = r"\s*response\s*=[^=]|.*\bas response\b"
@@ -41,7 +45,7 @@ def is_foreign(language: str, lines: Sequence[str], vocabulary: Vocabulary) -> b
     # A program that makes a `response` of its own is not checking ours.
     if any(re.match(_OWN_RESPONSE, line) for line in lines):
         return True
-    return not any(would_run(line, vocabulary) and not is_code(line) for line in lines)
+    return not any(holds_step(line) or (would_run(line, vocabulary) and not is_code(line)) for line in lines)
 
 
 def refuse_steps(language: str, content: Text, vocabulary: Vocabulary) -> None:
@@ -60,18 +64,17 @@ def refuse_steps(language: str, content: Text, vocabulary: Vocabulary) -> None:
         goes_on_with_step = first_key in STEP_KEYS and would_run(line, vocabulary)
         if goes_on_with_step or re.match(_STEP_START, line):
             raise wrong_label(language)
-        if new_request(plain(line), content.where) is not None:
+        if is_sentence(plain(line)):
             raise wrong_label(language, "text")
 
 
-def comparable_lines(content: Text, vocabulary: Vocabulary) -> list[int]:
-    """Return the indexes of the lines that may state a comparison. In a program, only a bare check does."""
-    is_program = any(map(_is_statement, content.lines))
-    return [
-        index
-        for index, line in enumerate(content.lines)
-        if not _is_set_aside(line) and not is_code(line) and (not is_program or is_check(line, line, vocabulary))
-    ]
+def comparable_lines(content: Text) -> list[int]:
+    """Return the indexes of the lines that may state a comparison."""
+    indexes = [index for index, line in enumerate(content.lines) if not _is_set_aside(line) and not is_code(line)]
+    if any(map(_is_statement, content.lines)):
+        # In a program, these are its own assertions and the parts of longer statements.
+        return [index for index in indexes if not re.match(r"\s|assert\b", content.lines[index])]
+    return indexes
 
 
 def _is_set_aside(line: str) -> bool:

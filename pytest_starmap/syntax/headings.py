@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ..errors import Fault, Where
+from ..errors import Fault
 from ..model import Vocabulary
 from .fragments import Fragment
 from .inline import plain
@@ -19,9 +19,9 @@ META_PLACEHOLDER, ROLE_PLACEHOLDER = "#", "#\0"
 _KEYED = r"([A-Za-z_]+)(\s*[:：])?\s*(.*)"
 
 
-def step_in_heading(where: Where | None = None) -> Fault:
+def step_in_heading() -> Fault:
     fix = "remove the `#`s; a formatter makes a heading of a line right above `---`, so leave a blank line there"
-    return Fault("this line is a heading, so the step or check in it would not run", fix, where)
+    return Fault("this line is a heading, so the step or check in it would not run", fix)
 
 
 def refuse_heading(level: int, title: str, lines: Lines, index: int, vocabulary: Vocabulary) -> None:

@@ -15,10 +15,11 @@ _QUOTED = r""""(?:[^"\\]|\\.)*+"|(?<!\w)'[^']*'"""
 # Single `*` and `_` count only round the start of a line: elsewhere they may belong to a path or a value.
 # So may a run of `*` inside a word, as in a masked card number.
 _MARKUP = (
-    rf"`(?P<code>[^`]*)`(?:\.$)?|{_QUOTED}|\{{\{{.*?\}}\}}"
-    r"|(?<![A-Za-z0-9*])\*{2,3}(?P<bold>[^\s*].*?)(?<![\s*])\*{2,3}(?!\*)"
+    rf"`(?P<code>[^`]*)`(?:\.$)?|{_QUOTED}|\{{\{{(?:(?!\{{\{{).)*?\}}\}}"
+    r"|(?<![A-Za-z0-9*])\*{2,3}(?P<bold>[^\s*].{0,2000}?)(?<![\s*])\*{2,3}(?!\*)"
     r"|^(?P<mark>__?|\*)(?P<emphasis>\S.*?)(?<=\S)(?P=mark)(?![^\s:：。])"
 )
+_DEEPEST_EMPHASIS = 5
 _COMMENT_START = rf"{_CODE}|{_QUOTED}|(?P<start><!--)"
 # Formatters escape these characters, and write the line break of two trailing spaces as a backslash.
 _ESCAPE = rf"(?m){_CODE}|\\\\|\\(?P<escaped>[*_<`\[\]]|$)"
@@ -43,14 +44,17 @@ def without_bullet(line: str) -> str:
 
 def plain(line: str) -> str:
     """Return the line without its bullet, backticks, emphasis and final `。`."""
-    return re.sub(_MARKUP, _unmarked, without_bullet(line).strip().removesuffix("。")).strip()
+    return _unmarked(without_bullet(line).strip().removesuffix("。"), _DEEPEST_EMPHASIS).strip()
 
 
-def _unmarked(match: re.Match[str]) -> str:
-    if match["code"] is not None:
-        return match["code"]
-    inner = match["bold"] or match["emphasis"]
-    return re.sub(_MARKUP, _unmarked, inner) if inner else match[0]
+def _unmarked(text: str, depth: int) -> str:
+    def content(match: re.Match[str]) -> str:
+        if match["code"] is not None:
+            return match["code"]
+        inner = match["bold"] or match["emphasis"]
+        return _unmarked(inner, depth - 1) if inner and depth else match[0]
+
+    return re.sub(_MARKUP, content, text)
 
 
 def comment_start(line: str) -> int | None:

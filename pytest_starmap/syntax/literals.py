@@ -24,6 +24,7 @@ _CLOSERS = {"{": "}", "[": "]", "(": ")"}
 
 
 def string(token: str) -> Any:
+    """Return the value of a JSON or Python string, given with its quotes."""
     if token[0] == '"' and "\\" not in token and token[:3] != '"""':
         return token[1:-1]
     try:
@@ -40,6 +41,8 @@ def string(token: str) -> Any:
 
 
 class _LiteralReader:
+    """Reads one literal from an offset of a text, and counts the lines that it passes."""
+
     def __init__(self, text: str, at: int, where: Where) -> None:
         self.text = text
         self.at = at
@@ -47,7 +50,7 @@ class _LiteralReader:
         self.values = 0
 
     def skip(self) -> str:
-        """Move past blanks and comments, and give the next character."""
+        """Move past blanks and comments, and return the next character."""
         end = _GAP.match(self.text, self.at).end()  # type: ignore[union-attr]
         if end > self.at:
             self.move(end)
@@ -113,11 +116,11 @@ class _LiteralReader:
             fix = "write JSON or a Python literal: text goes in quotes, and nothing is evaluated"
         else:
             fix = "look for a missing comma, colon, quote or bracket just before this"
-        raise Fault(f"expected {wanted}" + (" before the end" * (not rest)), fix)
+        raise Fault(f"expected {wanted}" if rest else f"expected {wanted} before the end", fix)
 
 
 def read_literal(text: str, at: int, where: Where) -> tuple[Any, int]:
-    """The literal that starts at an offset on the line `where`, and the offset after it."""
+    """Return the literal that starts at an offset on the line `where`, and the offset after it."""
     reader = _LiteralReader(text, at, where)
     try:
         return reader.value(0), reader.at
@@ -126,7 +129,7 @@ def read_literal(text: str, at: int, where: Where) -> tuple[Any, int]:
 
 
 def load_literal(text: str, where: Where) -> Any:
-    """A text that is one literal and nothing else."""
+    """Return the value of a text that is one literal and nothing else."""
     value, end = read_literal(text, 0, where)
     if (rest := _GAP.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         raise Fault(

@@ -16,6 +16,7 @@ from .parsing import Parsing
 
 
 def variable_name(name: Any) -> str:
+    """Return the name, if a variable may have it."""
     if not isinstance(name, str) or not name.strip():
         raise Fault("a variable needs a name")
     if name in BUILT_IN:
@@ -45,6 +46,7 @@ def unknown_field(name: str, known: Any, owner: str = "a request") -> Fault:
 
 
 def read_fields(key: str, data: Any, where: Where, parsing: Parsing) -> Fields:
+    """Read the mapping under `key`, with its templates compiled."""
     fields = {}
     for name, value in coerce.mapping(key, data).items():
         at = place(data, name, where)

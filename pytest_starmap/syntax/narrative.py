@@ -93,8 +93,13 @@ def would_run(line: str, vocabulary: Vocabulary) -> bool:
         holds_step(text)
         or re.fullmatch("(?:request|items|asserts|extract|security):|call: \\w+", text) is not None
         or _states_check(line, text, vocabulary)
-        or any(re.fullmatch(pattern, text) for pattern in (_SEND, _SEND_TO, _EXTRACT, _METHOD, _HEADER))
+        or is_sentence(text)
     )
+
+
+def is_sentence(text: str) -> bool:
+    """Tell whether the text is a well-formed sentence of a request, or an extract."""
+    return any(re.fullmatch(pattern, text) for pattern in (_SEND, _SEND_TO, _EXTRACT, _METHOD, _HEADER))
 
 
 def joins_sentences(text: str) -> bool:

@@ -7,18 +7,15 @@ from typing import Any
 
 from ..errors import Source, Where
 from ..model import HOOKS, Document, Script, Task, Vocabulary
-from .comparisons import ComparisonFinder
 from .finder import Findings, find
-from .foreign import wrong_label
 from .fragments import Fragment
-from .headings import step_in_heading
-from .inline import is_bullet
 from .keys import SCRIPT_KEYS
 from .located import Text
 from .parsing import Parsing
 from .scanner import SEPARATOR, RawBlock, scan
 from .scripts import build_script
 from .settings import read_cfg_values, read_meta_values
+from .strays import refuse_stray_checks
 
 
 def parse(source: Source, vocabulary: Vocabulary) -> Document:
@@ -27,7 +24,7 @@ def parse(source: Source, vocabulary: Vocabulary) -> Document:
     builder = _DocumentBuilder(parsing)
     for block in scan(source, parsing):
         builder.add(block)
-    _refuse_comparisons(parsing)
+    refuse_stray_checks(parsing)
     if not builder.tasks and not parsing.faults:
         parsing.fault(Where(source, 1), "the file has no task", "write `# name: health` and `request: {url: /health}`")
     parsing.finish()
@@ -128,26 +125,3 @@ def _refuse_misplaced_meta(block: RawBlock, fragments: list[Fragment], parsing: 
             # Between steps, `# suffix:` reads as a heading over cleanup, but would mean that there is none.
             cause = f"`# {stated.key}:` is empty, and the steps below it belong to the body"
             parsing.fault(stated.where, cause, f"put them in a fence labelled `yaml {stated.key}`")
-
-
-def _refuse_comparisons(parsing: Parsing) -> None:
-    """Apply the one rule for prose to all lines that did not run."""
-    if not parsing.prose:
-        return
-    finder = ComparisonFinder(parsing.aliases, parsing.vocabulary)
-    faulty = {fault.where for fault in parsing.faults}
-    texts = {line.where.line: line.text for line in parsing.prose if not line.is_heading and line.language is None}
-    for line in parsing.prose:
-        if line.where in faulty:
-            continue
-        fault = finder.fault_in(line.text, in_code=line.language is not None)
-        below = texts.get(line.where.line + 1, "") if line.where.line in texts else ""
-        # A paragraph may be wrapped in the middle of a comparison.
-        if not fault and below and not is_bullet(below) and not below.startswith("|") and not finder.fault_in(below):
-            fault = finder.fault_in(f"{line.text} {below}")
-        if fault and line.language is not None:
-            fault = wrong_label(line.language, "text")
-        elif fault and line.is_heading:
-            fault = step_in_heading()
-        if fault:
-            parsing.faults.append(fault.at(line.where))

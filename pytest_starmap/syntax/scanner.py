@@ -76,10 +76,9 @@ def _take(text: Text, start: int, block: RawBlock, parsing: Parsing) -> int:
 
 def _after_comments(text: Text, start: int) -> int:
     """Return the index of the line after the comments that start on this one, each where the last one ends."""
-    lines, index = list(text.lines), start
-    while comment := comment_at(lines, index):
-        index = comment.last
-        lines[index] = comment.before + comment.after
+    index, unread = start, text.lines[start]
+    while comment := comment_at(text.lines, index, unread):
+        index, unread = comment.last, comment.before + comment.after
     return index + 1
 
 

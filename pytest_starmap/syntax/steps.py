@@ -169,7 +169,7 @@ def _with(entry: Entry, parsing: Parsing) -> Any:
 
 
 def _mapping(read: Callable[[str, Any, Where, Parsing], Any]) -> Callable[[Entry, Parsing], Any]:
-    return lambda entry, parsing: read(entry.key.rpartition("shared_")[2], entry.value, entry.where, parsing)
+    return lambda entry, parsing: read(entry.key.removeprefix("shared_"), entry.value, entry.where, parsing)
 
 
 # Each key, the field of Step that it fills, and its reader.
@@ -193,10 +193,12 @@ _READERS: dict[str, tuple[str, Callable[[Entry, Parsing], Any]]] = {
     "during": ("during", _during),
     "foreach": ("foreach", _foreach),
 }
+# The fields of Step that several keys may add to.
 _ADDITIVE = ("variables", "later_variables", "extracts", "checks")
 
 
 def build_step(entries: list[Entry], parsing: Parsing, is_item: bool = False) -> Step:
+    """Return the step that the keys state. `is_item` says that it is one of a batch's `items`."""
     values: dict[str, Any] = {}
     first: dict[str, Entry] = {}
     for entry in entries:

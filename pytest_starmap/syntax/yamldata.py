@@ -41,6 +41,7 @@ _CORE_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "b
 
 
 def _hide(text: str) -> str:
+    """Return the text with stand-ins for what the C parser would misread."""
     pieces, done, start = [], 0, text.find("{{")
     while start >= 0:
         line_end = text.find("\n", start)
@@ -53,6 +54,8 @@ def _hide(text: str) -> str:
 
 
 class _YamlBuilder:
+    """Builds data that remembers its lines from the parser's events."""
+
     def __init__(self, text: str, where: Where, refuses_slips: bool) -> None:
         self.next = CParser(text).get_event
         self.refuses_slips = refuses_slips
@@ -111,7 +114,7 @@ class _YamlBuilder:
         return text
 
     def refuse_cut(self, text: str, end: Any) -> None:
-        """In `Order #1` and `contains "a # b"`, YAML sees a comment, and would send or check less."""
+        """Raise if YAML sees a comment in text such as `Order #1`, and so would send or check less."""
         rest = self.commented[end.line][end.column :]
         is_numbered = text[-1:].isalpha() and re.match(r" #\d+(?![\d.、])", rest)
         if is_numbered or (rest.lstrip().startswith("#") and ' "' in re.sub(r'"(?:[^"\\]|\\.)*+"', "", text)):
@@ -187,6 +190,7 @@ def load_yaml(text: str, where: Where, refuses_slips: bool = True) -> Any:
 
 
 def _explained(error: Any, text: str, where: Where) -> Fault:
+    """Return the parser's error as a fault, with the likely fix."""
     if getattr(error, "problem_mark", None) is None:
         line = text.encode().count(b"\n", 0, error.position)
         return Fault("invalid YAML: it holds a control character", "remove it", where.to(where.line + line))
