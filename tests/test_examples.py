@@ -77,6 +77,11 @@ def test_a_server_that_answers_only_200_fails_every_file(examples, speak):
         for kind in ("smtp", "imap", "ftp", "tcp", "udp")
         for field in (f"port={port}", "timeout=0.2")
     ]
+    others += [
+        f"--starmap-env=grpc.url=grpc://127.0.0.1:{port}",
+        "--starmap-env=grpc.timeout=0.2",
+        "--starmap-env=webhook.timeout=0.2",
+    ]
     cases = list(examples.again(f"--starmap-env=base_url=http://127.0.0.1:{port}", *others).junit.iter("testcase"))
-    assert len(cases) == 29
+    assert len(cases) == 34
     assert [case.get("name") for case in cases if not case.findall("*[@message]")] == []
