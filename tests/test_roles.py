@@ -134,6 +134,8 @@ def unchecked(text):
         ("# Acceptance\nIt is cheap.", ["It is cheap."]),
         ("Acceptance:\nok == true\n\nsleep: 0\n\nThat was a pause.", []),
         ("验收要求：\n- 价格正确。\n- response.status 应为 200。", ["- 价格正确。"]),
+        ("通过标准 HTTP 接口下单。", []),
+        ("## 通过标准 价格正确。", ["## 通过标准 价格正确。"]),
         ("三、逐项验收\n价格正确。", ["价格正确。"]),
         ("【通过标准】价格正确。", ["【通过标准】价格正确。"]),
         ("\n---\n\n## 整体验收\n\n全部正确。", ["全部正确。"]),

@@ -233,7 +233,7 @@ class _Finder:
         where, text = lines.text.at(index), inline.plain(title)
         self.narration.section = None
         refuse_heading(level, title, lines, index, self.vocabulary)
-        stated = after_acceptance_label(text)
+        stated = after_acceptance_label(text, is_heading=True)
         self.prose.meet_heading(where, level, is_acceptance=stated is not None)
         if stated:
             self.prose.add(where)

@@ -27,7 +27,9 @@ def step_in_heading() -> Fault:
 def refuse_heading(level: int, title: str, lines: Lines, index: int, vocabulary: Vocabulary) -> None:
     """Raise if the heading was meant as a meta line, a step, or the label over some bullets."""
     below = next(filter(str.strip, lines.text.lines[index + 1 : index + 4]), "")
-    if match := re.fullmatch(_KEYED, title.strip()):
+    match = re.fullmatch(_KEYED, title.strip())
+    # In a fence, a single word after `#` is a comment.
+    if match and (match[3] or not lines.is_fenced):
         _refuse_key(level, match, re.match(r"#\s+\S", below) is not None, vocabulary)
     text = plain(title)
     if section_of(f"{text}:") == "template_vars" and re.fullmatch(BINDING, plain(below)):

@@ -20,7 +20,10 @@ _STEP_INSIDE = (
     r"""\b(?:request|asserts|^Asserts|extract|^Extract|template_vars)["']?\s*(?:\+?=|[:：])\s*"""
     r"(?:(?!\{\{|\[[^\]]*\]\()[\[{]|url: )|\buse: \S*::"
 )
-_EXTRACT = r"(?:(?:\w+\s+)?[\w-]+\s*[=:]|.*(?:[Ee]xtract|提取) ?[\w-]+ ?=|(?:Extract|提取).*)\s*(?:response|items|summary)\.\S+"
+_EXTRACT = (
+    r"(?:(?:\w+\s+)?[\w-]+\s*[=:]|.*(?:[Ee]xtract|提取) ?[\w-]+ ?=|(?:Extract|提取).*)"
+    r"\s*(?:response|items|summary)\.\S+"
+)
 _STRAY_MARKER = r"\s*(?:(?:``|~~|''')\s*(?:ya?ml|json|cfg)?|`(?:ya?ml|json|cfg)|<<<|>>>)\s*| {1,3}-{3,}\s*"
 
 

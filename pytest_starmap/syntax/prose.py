@@ -11,7 +11,7 @@ _ACCEPTANCE = r"""(?ix)
     [\W_]*+ (?: [\d.一二三四五六七八九十]+ [、)）]? \s* )?       # decoration, and a section number
     (?: 验收要求 | 逐项验收 | 整体验收 | 通过标准 | Acceptance (?:\ criteria)? ) (?:如下)?
     (?: \s* [(（] [^()（）]* [)）] )? [\]*_]*                    # a remark in brackets
-    (?: (?: 】?\s*[:：] | 】 | (?<![a-z])\s ) [*_\s]* (.*) )?    # the first statement, on the same line
+    (?: (?: 】?\s*[:：] | 】 | (?P<space>(?<![a-z])\s) ) [*_\s]* (?P<statement>.*) )?  # the first statement, on the same line
     """
 # A label such as `Acceptance:` ranks below all headings, and a rule is acceptance from top to bottom.
 LABEL_LEVEL, _WHOLE_TEXT = 7, 0
@@ -26,9 +26,13 @@ class ProseLine(NamedTuple):
     is_heading: bool = False
 
 
-def after_acceptance_label(text: str) -> str | None:
+def after_acceptance_label(text: str, is_heading: bool = False) -> str | None:
     """Return what follows a label such as `Acceptance:`, or None if the text doesn't start with one."""
-    return (match[1] or "") if (match := re.fullmatch(_ACCEPTANCE, text)) else None
+    match = re.fullmatch(_ACCEPTANCE, text)
+    # A sentence may start with the same words, as in 通过标准 HTTP 接口, so only a heading can do without the colon.
+    if not match or (match["space"] and not is_heading):
+        return None
+    return match["statement"] or ""
 
 
 class Prose:

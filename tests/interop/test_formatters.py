@@ -188,7 +188,8 @@ def read(path):
 @pytest.fixture(scope="module", params=FORMATTERS)
 def formatted(request, originals, tmp_path_factory):
     """For each starmap: its name, the formatted text, and what it did before and does now."""
-    assert (program := shutil.which(request.param)), f"{request.param} is not on PATH"
+    program = shutil.which(request.param)
+    assert program, f"{request.param} is not on PATH"
     root = shutil.copytree(originals, tmp_path_factory.mktemp(request.param) / "copy")
     names = sorted(path.relative_to(root).as_posix() for path in root.rglob("*.md"))
     command = [program, *FORMATTERS[request.param], *names]
