@@ -306,3 +306,15 @@ def test_no_markdown_round_a_check_drops_it(check, inline, lead_in, block):
 def test_a_check_in_prose_turns_the_run_red(run, lab):
     run("request: {url: /a}\n\n1. [ ] `response.status == 404`").fails("response.status eq 404, but it is 200")
     run("request: {url: /a}\n\nAnd then response.status == 404").is_refused("a.star.md:3: this looks like a check")
+
+
+def test_chinese_checks_run_on_a_batch(run, lab):
+    batch = "foreach: [1, 2]\nrequest: {url: /a}\n\n断言：\n\n- summary.fail 应为 0。\n- summary.total 应为 %d。"
+    run(batch % 2).passes()
+    run(batch % 3).fails("summary.total eq 3, but it is 2")
+
+
+def test_the_fix_for_a_compared_alias_runs(run, lab):
+    step = "request: {url: /a}\nextract: {total: response.size}\n\n"
+    run(f"{step}total < 1").is_refused("starts with `vars.total`")
+    run(f"{step}vars.total < 1").fails("vars.total lt 1")

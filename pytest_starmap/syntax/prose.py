@@ -11,7 +11,7 @@ _ACCEPTANCE = r"""(?ix)
     [\W_]*+ (?: [\d.一二三四五六七八九十]+ [、)）]? \s* )?       # decoration, and a section number
     (?: 验收要求 | 逐项验收 | 整体验收 | 通过标准 | Acceptance (?:\ criteria)? ) (?:如下)?
     (?: \s* [(（] [^()（）]* [)）] )? [\]*_]*                    # a remark in brackets
-    (?: (?: 】?\s*[:：] | 】 | (?P<space>(?<![a-z])\s) ) [*_\s]* (?P<statement>.*) )?  # the first statement, on the same line
+    (?: (?: 】?\s*[:：] | 】 | (?P<space>(?<![a-z])\s) ) [*_\s]* (?P<statement>.*) )?
     """
 # A label such as `Acceptance:` ranks below all headings, and a rule is acceptance from top to bottom.
 LABEL_LEVEL, _WHOLE_TEXT = 7, 0

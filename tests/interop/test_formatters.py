@@ -151,7 +151,6 @@ def write_imports(folder):
             }],
         }),
     }  # fmt: skip
-    sources.pop("postman")
     for name, text in sources.items():
         write(folder / f"{name}.txt", text)
         assert main(["import", name, str(folder / f"{name}.txt"), "-o", str(folder / name)]) == 0
