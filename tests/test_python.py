@@ -1,6 +1,7 @@
 """The `starmap` fixture, the hooks, and living beside other plugins."""
 
 import gc
+import textwrap
 
 import pytest
 from harness import get, tasks
@@ -289,8 +290,9 @@ def test_each_folder_has_its_own_hooks_and_env_in_the_starmap_fixture(run, lab):
         for name in "ab"
         for file, text in (("conftest.py", conftest.format(name)), (f"test_{name}.py", test))
     }
+    files["b/test_c.py"] = textwrap.dedent(conftest.format("c")) + test
     run(files, "a", "b").passes()
-    assert [(seen["path"], seen["headers"]["x-folder"]) for seen in lab.seen] == [("/a", "a"), ("/b", "b")]
+    assert [seen["path"] + seen["headers"]["x-folder"] for seen in lab.seen] == ["/aa", "/bb", "/cb"]
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

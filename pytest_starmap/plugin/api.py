@@ -60,7 +60,8 @@ class Starmap:
         self._runs = runtime.runs
         self._driver = driver = runtime.driver
         self._fixture = fixtures_of(request)
-        self._bases: dict[Path, tuple[Context, Parsing]] = {}  # by folder, since each may have its own conftest.py
+        # By folder and `starmap_env`, since a conftest.py brings its own hooks, and any module its own env.
+        self._bases: dict[tuple[Path, int], tuple[Context, Parsing]] = {}
         self._sources: dict[str, Source] = {}
         # In a run without starmaps, the engine loads only now, in the middle of a test's set-up.
         if driver.turn is None:
@@ -85,10 +86,10 @@ class Starmap:
         return self._latest
 
     def _new_state(self, item: pytest.Item, request: pytest.FixtureRequest) -> _TestState:
-        if (folder := item.path.parent) not in self._bases:
+        if (key := (item.path.parent, id(request.getfixturevalue("starmap_env")))) not in self._bases:
             base = self._new_base(item, request)
-            self._bases[folder] = base, Parsing(base.toolkit.vocabulary)
-        base, parsing = self._bases[folder]
+            self._bases[key] = base, Parsing(base.toolkit.vocabulary)
+        base, parsing = self._bases[key]
         context = base.fork(base.stage, base.scope.child({"task_name": item.name}), Jar(base.jar))
         context.test = item
         return _TestState(item, context, parsing)
