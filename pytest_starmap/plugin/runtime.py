@@ -11,7 +11,6 @@ from ..errors import Fault
 from ..protocols.base import Protocol
 from ..protocols.catalog import PROTOCOLS
 from ..report.failure import fault_report
-from . import stage_fixtures
 from .ahead import Ahead
 from .coverage import coverage_report
 from .driver import Driver
@@ -22,6 +21,7 @@ from .project import Project
 from .reporting import Reporting
 from .runs import Runs
 from .selection import Selection
+from .stage_fixtures import Entrances, stage_fixtures
 
 
 class Runtime:
@@ -38,8 +38,7 @@ class Runtime:
         ahead = Ahead(self.runs, jobs) if jobs > 1 and not self.project.dry else None
         self.ending = Ending(self.driver, ahead)
         self._files: dict[tuple[Path, pytest.Collector], StarmapFile] = {}
-        config.stash[stage_fixtures.ENTRANCES] = stage_fixtures.Entrances(self.runs, ahead)
-        config.pluginmanager.register(stage_fixtures, "starmap-stages")
+        config.pluginmanager.register(stage_fixtures(Entrances(self.runs, ahead)), "starmap-stages")
         for plugin in filter(None, (self, self.driver, Selection(config), self.reporting, ahead, self.ending)):
             config.pluginmanager.register(plugin, f"starmap-{type(plugin).__name__.lower()}")
         if config.getoption("starmap_html"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -67,13 +68,14 @@ class Entrances:
         self.driver.complete(run.enter)
         return run
 
-    def enter_task(self, request: pytest.FixtureRequest) -> TaskRun:
+    def enter_task(self) -> TaskRun:
         task = self._task()
         within = task.round.run
         assert within is not None
         if task.run is None:
             may_use_fixtures = task.planned.fixtures or within.file.context.workspace.hooks.prose
-            task.run = self.runs.task(task, within, fixtures_of(request) if may_use_fixtures else None)
+            request = internals.request_of(task) if may_use_fixtures else None
+            task.run = self.runs.task(task, within, fixtures_of(request) if request else None)
         run = task.run
         if run.enter and (leave := run.leave):
             task.addfinalizer(lambda: self.driver.complete(leave))
@@ -81,22 +83,25 @@ class Entrances:
         return run
 
 
-ENTRANCES = pytest.StashKey[Entrances]()
+def stage_fixtures(entrances: Entrances) -> ModuleType:
+    """Return a plugin with the three fixtures."""
 
+    @pytest.fixture(scope="session")
+    def starmap_loop(request: pytest.FixtureRequest, starmap_env: dict[str, Any]) -> FileRun:
+        """Runs a starmap's loop_prefix, and its loop_suffix as soon as that file's last task ends."""
+        return entrances.enter_file(request)
 
-@pytest.fixture(scope="session")
-def starmap_loop(request: pytest.FixtureRequest, starmap_env: dict[str, Any]) -> FileRun:
-    """Runs a starmap's loop_prefix, and its loop_suffix as soon as that file's last task ends."""
-    return request.config.stash[ENTRANCES].enter_file(request)
+    @pytest.fixture(scope="class")
+    def starmap_round(request: pytest.FixtureRequest, starmap_loop: FileRun) -> RoundRun:
+        """Runs round_prefix and round_suffix around each round of a starmap."""
+        return entrances.enter_round(request, starmap_loop)
 
+    # It does not ask for `request`, which pytest would build anew for every task.
+    @pytest.fixture
+    def starmap_item() -> TaskRun:
+        """Runs item_prefix and item_suffix around each task."""
+        return entrances.enter_task()
 
-@pytest.fixture(scope="class")
-def starmap_round(request: pytest.FixtureRequest, starmap_loop: FileRun) -> RoundRun:
-    """Runs round_prefix and round_suffix around each round of a starmap."""
-    return request.config.stash[ENTRANCES].enter_round(request, starmap_loop)
-
-
-@pytest.fixture
-def starmap_item(request: pytest.FixtureRequest) -> TaskRun:
-    """Runs item_prefix and item_suffix around each task."""
-    return request.config.stash[ENTRANCES].enter_task(request)
+    plugin = ModuleType(__name__)
+    vars(plugin).update(starmap_loop=starmap_loop, starmap_round=starmap_round, starmap_item=starmap_item)
+    return plugin
