@@ -124,6 +124,12 @@ def test_the_page_is_whole_after_a_signal(run, lab, options):
     assert data["notices"] == ["The run was stopped: interrupted by SIGTERM.", "1 of 3 tests did not run."]
 
 
+def test_a_test_that_kills_its_worker_has_failed(run):
+    run({"test_it.py": "import os\ndef test_dies(): os._exit(1)"}, OPTION, "-p", "xdist", "-n", "1", process=True)
+    (test,) = page(run)[0]["tests"]
+    assert test["outcome"] == "failed" and "crashed" in test["message"]
+
+
 def test_a_path_that_would_lose_a_file_is_refused(run):
     run(get("a"), "--starmap-html", "a.star.md").is_refused("is no HTML file", "--starmap-html=report.html")
     run.again("--starmap-html=.").is_refused("is no HTML file")

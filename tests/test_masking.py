@@ -103,9 +103,10 @@ def test_shapes_are_masked_under_any_name(run, speak):
         as_text=answering(speak, "\n".join(shapes)),
         as_json=answering(speak, json.dumps({"a": shapes})),
         in_a_header=f"request: {{url: 'http://127.0.0.1:{speak(None, REDIRECT)}'}}\n{NEVER}",
+        in_inner_json=answering(speak, json.dumps({"data": json.dumps({"tokens": {"access": ["Zq19abcdefgh"]}})})),
         ordinary=answering(speak, json.dumps(ORDINARY_TEXT)),
     )
-    assert_no_leak(run, run(text, *OUTLETS).fails("4 failed"), "Zq", *JWT.split("."), PEM.splitlines()[1])
+    assert_no_leak(run, run(text, *OUTLETS).fails("5 failed"), "Zq", *JWT.split("."), PEM.splitlines()[1])
     assert evidence(run)["ordinary"]["steps"][0]["result"]["response"]["body_json"] == ORDINARY_TEXT
 
 

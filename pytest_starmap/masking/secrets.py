@@ -11,7 +11,7 @@ from urllib.parse import unquote, unquote_plus
 
 from .. import limits
 from ..errors import Fault, Source, Where
-from ..values.data import Pending, as_text, from_base64, from_hex, is_number, to_base64
+from ..values.data import Pending, as_text, from_base64, from_hex, is_number, to_base64, try_json
 from .known import SHORTEST, KnownValues
 from .names import BUILT_IN_NAMES, SECRET_WORDS, Names, is_login, is_ordinary_value
 from .shapes import PLACEHOLDER, QUERY_CREDENTIALS, find_in_secret, find_secrets, looks_generated
@@ -122,7 +122,7 @@ class Secrets:
 
     def _learn(self, value: Any, name: str, is_secret: bool, is_answer: bool, most: int | None, depth: int) -> None:
         if isinstance(value, str):
-            self._learn_text(value, name, is_secret, is_answer)
+            self._learn_text(value, name, is_secret, is_answer, depth)
         elif depth > limits.NESTING:
             return
         elif isinstance(value, dict):
@@ -136,7 +136,7 @@ class Secrets:
                 elif not isinstance(part, str):
                     self._learn(part, key, False, is_answer, most, depth + 1)
                 elif len(part) >= SHORTEST:
-                    self._learn_text(part, key, False, is_answer)
+                    self._learn_text(part, key, False, is_answer, depth)
         elif isinstance(value, (list, tuple)):
             for part in value[:most]:
                 self._learn(part, name, is_secret, is_answer, most, depth + 1)
@@ -146,7 +146,7 @@ class Secrets:
         elif is_secret and is_number(value) and not is_ordinary_value(name, text := _spelled(value)):
             self._remember(text, is_answer)
 
-    def _learn_text(self, text: str, name: str, is_secret: bool, is_answer: bool) -> None:
+    def _learn_text(self, text: str, name: str, is_secret: bool, is_answer: bool, depth: int) -> None:
         if len(text) < SHORTEST or text in self._learned_whole:
             return
         if is_secret and not is_ordinary_value(name, text) and not PLACEHOLDER.fullmatch(text):
@@ -157,6 +157,8 @@ class Secrets:
         for start, end in self._found_in(text):
             for spelling in {text[start:end], unquote(text[start:end]), unquote_plus(text[start:end])}:
                 self._remember(spelling, is_answer)
+        if text.startswith(("{", "[")):  # as a stream's messages do; only parsing shows what lies inside `tokens`
+            self._learn(try_json(text), "", is_secret, is_answer, None, depth + 1)
 
     def _remember(self, text: str, is_answer: bool) -> None:
         if len(text) < SHORTEST or text in self._known.values or text.lower() in SECRET_WORDS:

@@ -97,7 +97,8 @@ class HtmlReport:
     # In the process that the user started
 
     def _take(self, report: Any) -> None:
-        key = getattr(report, "worker_id", ""), report.nodeid
+        node = getattr(report, "node", None)  # xdist's name for a worker
+        key = node.gateway.id if node else "", report.nodeid
         if key not in self._running:
             # It stays `interrupted` unless a report says how it ended.
             test = TestRow(id=report.nodeid, outcome="interrupted", started=report.start or time.time(), seconds=0)

@@ -1,7 +1,7 @@
 // The waterfall: files, their tests, and the tests' steps. What is too short for the ruler above it gets one of its
 // own, so that a request of 5 ms can still be seen in a run of an hour.
 
-const MOST_BARS = 400;
+const FINEST = 1 / 300; // of a track's width, which is about two pixels
 
 // The time that some bars cover. A bar is [started, seconds, outcome].
 function extent(bars) {
@@ -42,14 +42,26 @@ function bar(name, [started, seconds, outcome], scale) {
   return element;
 }
 
+// Join the bars that are too small to be told apart. Those that passed come first, so that the others lie on top.
+function joined(bars, scale) {
+  const finest = FINEST * scale.seconds;
+  const kept = [];
+  const rank = (outcome) => (outcome === "passed" ? "" : outcome);
+  const ordered = bars.toSorted((a, b) => rank(a[2]).localeCompare(rank(b[2])) || a[0] - b[0]);
+  for (const [started, seconds, outcome] of ordered) {
+    const last = kept.at(-1);
+    if (last?.[2] === outcome && started + seconds < last[0] + last[1] + finest) {
+      last[1] = Math.max(last[1], started + seconds - last[0]);
+    } else {
+      kept.push([started, seconds, outcome]);
+    }
+  }
+  return kept;
+}
+
 // A pale bar for the whole, and on it a solid one for each part.
 function track(whole, parts, scale) {
-  if (parts.length > MOST_BARS) {
-    const stride = Math.ceil(parts.length / MOST_BARS);
-    const notable = parts.filter((part) => part[2] !== "passed").slice(0, MOST_BARS);
-    parts = [...parts.filter((_, index) => index % stride === 0), ...notable];
-  }
-  const bars = [whole && bar("i.whole", whole, scale), ...parts.map((part) => bar("i", part, scale))];
+  const bars = [whole && bar("i.whole", whole, scale), ...joined(parts, scale).map((part) => bar("i", part, scale))];
   return withAttributes(el("span.track", bars), { "aria-hidden": true });
 }
 
@@ -165,6 +177,6 @@ function waterfall(tests, order, opens) {
     ...extent(barsOf(own)),
   }));
   const scale = rounded(extent([[run.started, run.seconds], ...barsOf(tests)]));
-  const rows = paged(files.sort(order), 200, "file", (file) => fileRow(file, scale, opens));
+  const rows = paged(files.sort(order), 100, "file", (file) => fileRow(file, scale, opens));
   return el("div.waterfall", ruler(scale, "files, tests and steps"), rows);
 }
