@@ -27,7 +27,7 @@ class Rejected(Exception):
 
 
 @dataclass(frozen=True)
-class Operation:
+class SecurityKind:
     """A kind of `security` step: its function, and the fields that it needs and may have."""
 
     run: Callable[[Arguments], Any]
@@ -245,34 +245,36 @@ def _query_like(fields: Arguments) -> str:
     return as_text(fields.get("prefix", "")) + text + as_text(fields.get("suffix", ""))
 
 
-def _operations() -> dict[str, Operation]:
+def _operations() -> dict[str, SecurityKind]:
     data, out, claims = ("input_value",), ("out_mode",), ("audience", "issuer", "leeway")
     table = {}
     for name in ("md5", "sha1", "sha224", "sha256", "sha384", "sha512"):
-        table[name] = Operation(partial(_digest, name), data, out)
-        table[f"hmac_{name}"] = Operation(partial(_digest, name), (*data, "secret"), out)
+        table[name] = SecurityKind(partial(_digest, name), data, out)
+        table[f"hmac_{name}"] = SecurityKind(partial(_digest, name), (*data, "secret"), out)
     for name in ("hs256", "rs256", "es256"):
         signs, verifies = ("secret", "secret") if name == "hs256" else ("private_key", "public_key")
-        table[f"jwt_{name}"] = Operation(partial(_jwt_sign, name.upper()), ("payload", signs), ("headers",))
-        table[f"jwt_verify_{name}"] = Operation(partial(_jwt_verify, name.upper()), ("token", verifies), claims)
-    table["jwt_decode_unverified"] = Operation(_jwt_unverified, ("token",))
+        table[f"jwt_{name}"] = SecurityKind(partial(_jwt_sign, name.upper()), ("payload", signs), ("headers",))
+        table[f"jwt_verify_{name}"] = SecurityKind(partial(_jwt_verify, name.upper()), ("token", verifies), claims)
+    table["jwt_decode_unverified"] = SecurityKind(_jwt_unverified, ("token",))
     for name in ("", "_pss_sha256"):
         run = partial(_rsa_signature, bool(name))
-        table[f"rsa_sign{name}"] = Operation(run, (*data, "private_key"), out)
-        table[f"rsa_verify{name}"] = Operation(run, (*data, "signature", "public_key"), out)
+        table[f"rsa_sign{name}"] = SecurityKind(run, (*data, "private_key"), out)
+        table[f"rsa_verify{name}"] = SecurityKind(run, (*data, "signature", "public_key"), out)
     for name in ("", "_oaep_sha256"):
-        table[f"rsa_encrypt{name}"] = Operation(partial(_rsa_cipher, bool(name)), (*data, "public_key"), out)
-        table[f"rsa_decrypt{name}"] = Operation(partial(_rsa_cipher, bool(name)), (*data, "private_key"), out)
+        table[f"rsa_encrypt{name}"] = SecurityKind(partial(_rsa_cipher, bool(name)), (*data, "public_key"), out)
+        table[f"rsa_decrypt{name}"] = SecurityKind(partial(_rsa_cipher, bool(name)), (*data, "private_key"), out)
     for name in ("encrypt", "decrypt"):
-        table[f"aes_{name}"] = Operation(partial(_aes, name == "encrypt"), (*data, "key"), ("iv", "mode", "aad", *out))
-    table["query_like"] = Operation(_query_like, ("data",), ("sort", "prefix", "suffix"))
+        table[f"aes_{name}"] = SecurityKind(
+            partial(_aes, name == "encrypt"), (*data, "key"), ("iv", "mode", "aad", *out)
+        )
+    table["query_like"] = SecurityKind(_query_like, ("data",), ("sort", "prefix", "suffix"))
     return table
 
 
 OPERATIONS = _operations()
 
 
-def operation_for(kind: Any, given: Collection[str]) -> Operation:
+def operation_for(kind: Any, given: Collection[str]) -> SecurityKind:
     """Return the operation of this kind, once it is sure to use exactly the fields that were given."""
     if not isinstance(kind, str) or kind not in OPERATIONS:
         cause = "`security` needs a `kind`" if kind is None else f"unknown security kind `{kind}`"

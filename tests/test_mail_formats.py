@@ -242,6 +242,7 @@ def test_the_body_is_what_its_stated_headers_say(starmap, smtp, headers):
         ({"headers": {"Content-Type": "text/plain; charset=latin-1"}, "body_text": "世"}, "can't hold"),
         ({"headers": {"Content-Transfer-Encoding": "7bit"}, "body_text": "世"}, "can't be sent as 7bit"),
         ({"headers": {"Content-Type": "text/html"}, "body_text": "a", "html_body": "b"}, "several parts"),
+        ({"subject": "a\x0bBcc: c@example.com"}, "can't be written"),
         ({"headers": {"List-Unsubscribe": "<https://a.example/世>"}}, "percent-encode"),
     ],
 )

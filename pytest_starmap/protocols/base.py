@@ -9,7 +9,7 @@ import time
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from .. import limits
 from ..errors import Fault, Where, read_bytes
@@ -19,11 +19,13 @@ from .cookies import Jar
 
 T = TypeVar("T")
 Values = Mapping[str, Any]  # a request or a response, by the names of its fields
-ErrorType = Literal["dns", "connect", "tls", "timeout", "protocol", "limit"]
 
 
 class BrokeOff(Exception):
-    """The exchange did not complete. This becomes the result's `error`. A plugin may have types of its own."""
+    """The exchange did not complete. This becomes the result's `error`. A plugin may have types of its own.
+
+    The built-in types are dns, connect, tls, timeout, protocol and limit.
+    """
 
     def __init__(self, type: str, message: str) -> None:
         super().__init__(message)

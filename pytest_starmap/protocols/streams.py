@@ -20,7 +20,7 @@ _TEXT_FIELDS = ("event", "data", "id", "message", "body_text")
 _BETWEEN_MESSAGES = b"\xff"  # never part of UTF-8, so no `expect` matches across two messages
 
 
-class Turn(NamedTuple):
+class ScriptEntry(NamedTuple):
     """An entry of `sends`: something to write, or text to wait for."""
 
     is_expect: bool
@@ -39,11 +39,13 @@ def check_until(exchange: Exchange, shape: Any, owner: str) -> None:
             raise fault.at(exchange.place("until")) from None
 
 
-def script_of(exchange: Exchange) -> list[Turn]:
-    """Return the request's `sends` as turns."""
+def script_of(exchange: Exchange) -> list[ScriptEntry]:
+    """Return the request's `sends` as the entries of a script."""
     sends = exchange.request.get("sends", ())
     return [
-        Turn(True, entry["expect"]) if isinstance(entry, dict) and "expect" in entry else Turn(False, message_of(entry))
+        ScriptEntry(True, entry["expect"])
+        if isinstance(entry, dict) and "expect" in entry
+        else ScriptEntry(False, message_of(entry))
         for entry in (sends if isinstance(sends, list) else ())
     ]
 
@@ -145,8 +147,8 @@ class Stream:
         """
         if self._most == 0:
             self.ended = "max"
-        self.expecting = any(turn.is_expect for turn in self.script)
-        self.more_to_send = self.expecting and not all(turn.is_expect for turn in self.script)
+        self.expecting = any(entry.is_expect for entry in self.script)
+        self.more_to_send = self.expecting and not all(entry.is_expect for entry in self.script)
         self._describe_wait()
         if self.script or on_sent or self.exchange.start_during or self._settles or self._idle or self.ended:
             await self._read_and_talk(source, take, write, on_sent)
@@ -200,16 +202,16 @@ class Stream:
     async def _talk(
         self, reader: asyncio.Task[None], write: Write | None, on_sent: Callable[[], Awaitable[None]] | None
     ) -> None:
-        writes_left = sum(not turn.is_expect for turn in self.script)
-        for turn in self.script:
-            if turn.is_expect:
-                await self._expect(turn.data, reader)
+        writes_left = sum(not entry.is_expect for entry in self.script)
+        for entry in self.script:
+            if entry.is_expect:
+                await self._expect(entry.data, reader)
             else:
                 assert write is not None, "a protocol with `sends` gives Stream.run() a `write`"
                 writes_left -= 1
                 self.answer_starts = self._matched
                 self.more_to_send = self.more_to_send and writes_left > 0
-                await write(turn.data)
+                await write(entry.data)
         self.expecting = False
         if on_sent:
             await on_sent()

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+import contextlib
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from ..engine.outcome import Outcome
 from ..engine.results import RequestResult, ValueResult
-from ..errors import Source
+from ..errors import Source, describe
+from ..protocols.base import Values
 from ..protocols.tables import COMMON
 from ..values.data import MISSING, as_text
 from .curl import curl, shell_word
@@ -63,7 +65,10 @@ def rendered_lines(outcome: Outcome, display: Display) -> list[str]:
 def repeating_command(result: RequestResult, source: Source, display: Display) -> str:
     """Return a masked shell command that sends the request again, or an empty text if its protocol has none."""
     if repeat := result.protocol.repeat:
-        return " ".join(map(shell_word, repeat(display.secrets.value(result.request), source.path)))
+        try:
+            return " ".join(map(shell_word, repeat(display.secrets.value(result.request), source.path)))
+        except Exception as error:  # a bug in a plugin must not cost the report of the failure
+            return display.text(f"# {result.kind} gave no command: {describe(error)}")
     if "method" in result.request and "headers" in result.request:
         return curl(result.request, source, display.secrets)
     return ""
@@ -72,7 +77,7 @@ def repeating_command(result: RequestResult, source: Source, display: Display) -
 def request_lines(result: RequestResult, display: Display) -> list[str]:
     request = result.request
     if show := result.protocol.show_request:
-        return _chosen_fields(show(request), display)
+        return _chosen_fields(show, request, display)
     if "headers" not in request or "url" not in request or "host" in request:
         return list(_fields(request, ("url",), display))
     lines = [display.text(f"{request.get('method', 'GET')} {request['url']}"), *_headers(request["headers"], display)]
@@ -88,7 +93,7 @@ def request_lines(result: RequestResult, display: Display) -> list[str]:
 def response_lines(result: RequestResult, display: Display) -> list[str]:
     response = result.response or {}
     if show := result.protocol.show_response:
-        lines = _chosen_fields(show(response), display)
+        lines = _chosen_fields(show, response, display)
     elif "status" in response and "headers" in response:
         lines = _http_response_lines(response, display)
     else:
@@ -122,7 +127,7 @@ def _headers(headers: Any, display: Display) -> Iterator[str]:
             yield printable(cut(f"{name}: {as_text(value)}", 300 * display.scale))
 
 
-def _fields(data: Mapping[str, Any], hidden: Collection[str], display: Display) -> Iterator[str]:
+def _fields(data: Values, hidden: Collection[str], display: Display) -> Iterator[str]:
     """Show each field on a line, but for those that say nothing."""
     for name, value in data.items():
         if name in hidden or (name in COMMON and value == COMMON[name].default):
@@ -135,9 +140,12 @@ def _fields(data: Mapping[str, Any], hidden: Collection[str], display: Display) 
             yield f"{name}: {display.json(value, name, 600)}"
 
 
-def _chosen_fields(data: Mapping[str, Any], display: Display) -> list[str]:
-    """Show the fields that a protocol chose, and each element of a list on a line of its own."""
+def _chosen_fields(show: Callable[[Values], Values], data: Values, display: Display) -> list[str]:
+    """Show the fields that a protocol chooses, and each element of a list on a line of its own."""
     lines = []
+    # The protocol's function may trip over a response that broke off. Then all the fields are shown.
+    with contextlib.suppress(Exception):
+        data = show(data)
     for name, value in data.items():
         if isinstance(value, list) and value:
             lines.append(f"{name}: {len(value):,}")

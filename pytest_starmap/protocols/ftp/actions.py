@@ -13,9 +13,11 @@ from ..base import BrokeOff, Exchange
 from ..payloads import body_field, guess_type, raw_payload
 from ..tls import settle_tls
 from . import listing
-from .client import Client, Refused
+from .client import FtpClient, Refused
 
 _NEEDED = {"list": (), "rename": ("path", "to")}  # every other action needs a `path`
+_NOT_UNDERSTOOD = (202, 500, 501, 502, 503, 504)
+_NOT_FOUND = (450, 451, 550, 553)
 _UNAVAILABLE = 550  # the refusal that gives no reason
 
 
@@ -48,7 +50,7 @@ def prepare(exchange: Exchange) -> None:
 
 
 async def send(exchange: Exchange) -> None:
-    request, response, client = exchange.request, exchange.response, Client(exchange)
+    request, response, client = exchange.request, exchange.response, FtpClient(exchange)
     action = response["action"] = request["action"]
     exchange.waiting_for = "the server's reply"
     try:
@@ -66,31 +68,31 @@ async def send(exchange: Exchange) -> None:
         await client.command("QUIT")
 
 
-async def _list(exchange: Exchange, client: Client) -> dict[str, Any]:
+async def _list(exchange: Exchange, client: FtpClient) -> dict[str, Any]:
     encoding = exchange.request["encoding"]
     if "path" in exchange.request:
         # LIST shows a missing folder as an empty one; CWD tells them apart.
         await client.ask(f"CWD {exchange.request['path']}")
-    if (data := await _listing_if_known(client, "MLSD")) is not None:
+    if (data := await _listing_if_known(client, "MLSD", _NOT_UNDERSTOOD)) is not None:
         entries = listing.from_mlsd(data, encoding)
     else:
         # `-a` brings out hidden files, but some servers refuse it, and some take it for the name of an empty folder.
-        data = await _listing_if_known(client, "LIST -a") or await client.transfer("LIST")
+        data = await _listing_if_known(client, "LIST -a", _NOT_FOUND + _NOT_UNDERSTOOD) or await client.transfer("LIST")
         entries = listing.from_list(data, encoding)
     return {"names": [entry.name for entry in entries], "entries": [entry._asdict() for entry in entries]}
 
 
-async def _listing_if_known(client: Client, command: str) -> bytes | None:
-    """Return the listing, or None if the server refuses the command before it sends any."""
+async def _listing_if_known(client: FtpClient, command: str, excuses: tuple[int, ...]) -> bytes | None:
+    """Return the listing, or None if the server refuses the command with one of these codes."""
     try:
         return await client.transfer(command)
     except Refused as refused:
-        if refused.command != command or refused.code == 421:
+        if refused.command != command or refused.code not in excuses:
             raise
         return None
 
 
-async def _download(exchange: Exchange, client: Client) -> dict[str, Any]:
+async def _download(exchange: Exchange, client: FtpClient) -> dict[str, Any]:
     request = exchange.request
     data, name = await client.transfer(f"RETR {request['path']}"), PurePosixPath(request["path"]).name
     exchange.response["media"] = [file := media.entry(exchange, data, guess_type(name), name)]
@@ -99,24 +101,24 @@ async def _download(exchange: Exchange, client: Client) -> dict[str, Any]:
     return Lazy({"path": request["path"], "size": len(data), "sha256": file["sha256"]}, views)
 
 
-async def _upload(exchange: Exchange, client: Client) -> dict[str, Any]:
+async def _upload(exchange: Exchange, client: FtpClient) -> dict[str, Any]:
     payload = exchange.payload or b""
     await client.transfer(f"STOR {exchange.request['path']}", payload)
     return {"path": exchange.request["path"], "size": len(payload)}
 
 
-async def _mkdir(exchange: Exchange, client: Client) -> dict[str, Any]:
+async def _mkdir(exchange: Exchange, client: FtpClient) -> dict[str, Any]:
     await client.ask(f"MKD {exchange.request['path']}")
     return {"path": exchange.request["path"]}
 
 
-async def _rename(exchange: Exchange, client: Client) -> dict[str, Any]:
+async def _rename(exchange: Exchange, client: FtpClient) -> dict[str, Any]:
     await client.ask(f"RNFR {exchange.request['path']}", "350")
     await client.ask(f"RNTO {exchange.request['to']}")
     return {"path": exchange.request["path"], "to": exchange.request["to"]}
 
 
-async def _delete(exchange: Exchange, client: Client) -> dict[str, Any]:
+async def _delete(exchange: Exchange, client: FtpClient) -> dict[str, Any]:
     """Delete a file or an empty folder. Never a tree: one wrong path should not cost a server its contents."""
     path = exchange.request["path"]
     try:

@@ -40,7 +40,7 @@ class Refused(Exception):
         self.command = command  # None for a reply that came later, such as the one that ends a transfer
 
 
-class Client(aioftp.Client):
+class FtpClient(aioftp.Client):
     def __init__(self, exchange: Exchange) -> None:
         super().__init__(encoding=exchange.request["encoding"])
         self.exchange = exchange

@@ -14,7 +14,7 @@ import grpc
 from pytest_starmap import BrokeOff, Exchange, Headers, Stream
 
 from .channels import Link, linked
-from .request import Prepared, serialized
+from .request import CallPlan, serialized
 from .schema import Method, UnknownType
 from .status import check_delivery
 
@@ -24,18 +24,18 @@ _SUBSCRIBE_SECONDS = 0.25
 
 
 async def send(exchange: Exchange) -> None:
-    prepared: Prepared = exchange.prepared
+    prepared: CallPlan = exchange.prepared
     async with linked(exchange) as link:
         if prepared.schema is None:
             await link.reflection.learn_service(exchange)
         method = (prepared.schema or link.reflection.schema).method(exchange)
-        await _Call(exchange, link, method).run()
+        await _Invocation(exchange, link, method).run()
 
 
-class _Call:
+class _Invocation:
     def __init__(self, exchange: Exchange, link: Link, method: Method) -> None:
         self.exchange = exchange
-        self.prepared: Prepared = exchange.prepared
+        self.prepared: CallPlan = exchange.prepared
         self.link = link
         self.method = method
         self.received: list[Any] = []
@@ -95,7 +95,7 @@ class _Call:
         stays_open = self.method.sends_many and exchange.start_during is not None
         stream = Stream(exchange, settles=stays_open)
         unsent = iter(messages if self.method.sends_many else ())
-        needs_text = "until" in request or any(turn.is_expect for turn in stream.script)
+        needs_text = "until" in request or any(entry.is_expect for entry in stream.script)
 
         def take(value: Any) -> None:
             text = json.dumps(value, ensure_ascii=False, separators=(",", ":")) if needs_text else ""

@@ -11,6 +11,7 @@ from .address import authority
 from .protoc import compile_file
 from .request import stated_messages
 
+_LONGEST = 4000
 Locate = Callable[[str], Path]
 
 
@@ -26,7 +27,8 @@ def command(request: Mapping[str, Any], locate: Locate) -> list[str]:
             if value is not None:
                 words += ["-H", f"{name}: {value}"]
     if messages := stated_messages(request):
-        words += ["-d", " ".join(json.dumps(entry["json"], ensure_ascii=False) for entry in messages)]
+        data = " ".join(json.dumps(entry["json"], ensure_ascii=False) for entry in messages)
+        words += ["-d", data if len(data) <= _LONGEST else "@"]  # with `@`, grpcurl reads standard input
     return [*words, authority(request["host"], request["port"]), request["rpc"]]
 
 

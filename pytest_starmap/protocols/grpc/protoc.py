@@ -13,12 +13,12 @@ from google.protobuf import descriptor_pb2
 
 from pytest_starmap import Exchange, Fault
 
-from .schema import Schema
+from .schema import ProtoTypes
 
 
 @dataclass(frozen=True)
 class Compiled:
-    schema: Schema
+    schema: ProtoTypes
     import_paths: list[Path]  # the folders in which the file and its imports were found
 
 
@@ -57,6 +57,6 @@ def _compile_once(path: Path, modified: int) -> Compiled | str:
             return "; ".join(done.stderr.decode(errors="replace").splitlines()[:3])
         files = descriptor_pb2.FileDescriptorSet.FromString(output.read_bytes()).file
     homes = {next((home for home in path.parents if (home / file.name).exists()), None) for file in files}
-    schema = Schema()
+    schema = ProtoTypes()
     schema.add(files)
     return Compiled(schema, [home for home in path.parents if home in homes])

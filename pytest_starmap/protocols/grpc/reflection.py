@@ -12,7 +12,7 @@ from grpc_reflection.v1alpha import reflection_pb2
 
 from pytest_starmap import BrokeOff, Exchange, Fault
 
-from .schema import Schema, no_such_service
+from .schema import ProtoTypes, no_such_service
 from .status import check_delivery
 
 # The two versions have the same messages. Old servers have only the second, and some new ones only the first.
@@ -23,7 +23,7 @@ class Reflection:
     """The types of one server, each fetched when it is first needed."""
 
     def __init__(self, channel: Any) -> None:
-        self.schema = Schema()
+        self.schema = ProtoTypes()
         self._channel = channel
         self._paths = _PATHS
         self._lock = asyncio.Lock()  # the items of a batch all need the same service at once

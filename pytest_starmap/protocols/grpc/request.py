@@ -11,7 +11,7 @@ from typing import Any
 from pytest_starmap import Exchange, Stream
 
 from .protoc import compiled
-from .schema import Method, Schema
+from .schema import Method, ProtoTypes
 
 Metadata = list[tuple[str, str | bytes]]
 MESSAGE = {"message": None, "message_json": None}  # what `until` sees
@@ -22,9 +22,9 @@ _ENDING_FIELDS = ("max_messages", "until", "idle_timeout")
 
 
 @dataclass(slots=True)
-class Prepared:
+class CallPlan:
     metadata: Metadata
-    schema: Schema | None = None  # from `proto`; without one, the server is asked
+    schema: ProtoTypes | None = None  # from `proto`; without one, the server is asked
     messages: list[bytes] | None = None  # what to send, once there is a schema
 
 
@@ -46,7 +46,7 @@ def prepare(exchange: Exchange) -> None:
             raise exchange.fault("sends", "for gRPC, an entry of `sends` is {json: ...} or {expect: ...}")
     if "until" in request:
         Stream(exchange).check_until(MESSAGE)
-    exchange.prepared = prepared = Prepared(_metadata(exchange) if exchange.is_known("headers") else [])
+    exchange.prepared = prepared = CallPlan(_metadata(exchange) if exchange.is_known("headers") else [])
     if "proto" in request and exchange.is_known("proto", "rpc"):
         prepared.schema = compiled(exchange.path("proto", request["proto"]), exchange).schema
         method = prepared.schema.method(exchange)

@@ -25,7 +25,7 @@ class UnknownType(Fault):
         self.name = name
 
 
-class Schema:
+class ProtoTypes:
     """The types that a .proto file or a server describes, apart from those of the user's own process."""
 
     def __init__(self) -> None:
@@ -90,7 +90,7 @@ class Schema:
 class Method:
     """One method of a service, which converts its messages."""
 
-    def __init__(self, descriptor: Any, schema: Schema) -> None:
+    def __init__(self, descriptor: Any, schema: ProtoTypes) -> None:
         self.path = f"/{descriptor.containing_service.full_name}/{descriptor.name}"
         self.sends_many: bool = descriptor.client_streaming
         self.answers_many: bool = descriptor.server_streaming
@@ -134,7 +134,7 @@ def _nearest(name: str, known: Iterable[str]) -> str:
     close = [each for each in names if each.endswith(f".{name}")] or difflib.get_close_matches(name, names, 1, 0.8)
     if close:
         return f"did you mean `{close[0]}`?"
-    return f"it has: {', '.join(names)}" if names else ""
+    return f"it has: {', '.join(names)}" if names else "it defines none"
 
 
 def _well_known_file(name: str) -> Any:

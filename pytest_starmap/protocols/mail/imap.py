@@ -59,7 +59,7 @@ async def send(exchange: Exchange) -> None:
     await asyncio.get_running_loop().create_connection(lambda: client, request["host"], request["port"], ssl=context)
     exchange.cleanup.callback(client.hang_up)
     try:
-        await _Session(exchange, client).run()
+        await _Conversation(exchange, client).run()
         exchange.response["code"] = "OK"
     except _Denied as refused:
         exchange.response["code"], why = refused.args
@@ -79,7 +79,7 @@ def _groups(uids: list[int]) -> Iterator[str]:
     return (uid_set(uids[start : start + _AT_A_TIME]) for start in range(0, len(uids), _AT_A_TIME))
 
 
-class _Session:
+class _Conversation:
     """Logs in, and does the request's action."""
 
     def __init__(self, exchange: Exchange, client: ImapClient) -> None:

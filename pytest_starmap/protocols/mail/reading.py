@@ -18,7 +18,7 @@ from .links import links_in
 _REPORT = re.compile(r"message/(global-)?(delivery-status|disposition-notification|feedback-report)")
 
 
-class _Part(Message):
+class _MimePart(Message):
     """A part whose message/* content stays as it came. The library would take it apart, and lose some."""
 
     @property
@@ -32,7 +32,7 @@ class _Part(Message):
 def parse(exchange: Exchange, uid: int, raw: bytes) -> Lazy:
     """Return a mail's fields. Its headers are decoded when asked for, since that is most of the cost."""
     try:
-        message = email.message_from_bytes(raw, _Part)
+        message = email.message_from_bytes(raw, _MimePart)
         parts = list(_leaves(message))
     except RecursionError:
         raise BrokeOff("limit", f"the parts of the mail with UID {uid} are nested deeper than we can read") from None
@@ -62,13 +62,13 @@ def _leaves(part: Any) -> Iterator[Any]:
         yield part
 
 
-def _label(part: _Part) -> str:
+def _label(part: _MimePart) -> str:
     label = part.get_content_charset("")
     # Mail that claims to be ASCII, and is not, is nearly always UTF-8.
     return "" if label in ("us-ascii", "ascii") else label
 
 
-def _text_of(part: _Part, data: bytes) -> str:
+def _text_of(part: _MimePart, data: bytes) -> str:
     decoded = text.decode(data, _label(part), part.stated_type)
     plain = decoded.replace("\r\n", "\n")
     if part.stated_type == "text/plain" and str(part.get_param("format", "")).lower() == "flowed":

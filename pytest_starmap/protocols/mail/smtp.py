@@ -139,7 +139,8 @@ async def _deliver(exchange: Exchange, client: aiosmtplib.SMTP, envelope: _Envel
     encoding = "utf-8" if international else "ascii"
     accepted: list[str] = []
     refused: dict[str, Any] = {}
-    sent = {"message_id": str(message["Message-ID"]), "accepted": accepted, "accepted_count": 0, "refused": refused}
+    message_id = message["Message-ID"] and str(message["Message-ID"])
+    sent = {"message_id": message_id, "accepted": accepted, "accepted_count": 0, "refused": refused}
     described = [media.entry(exchange, file.data, file.content_type, file.name) for file in attachments]
     exchange.response.update(send=sent, attachments=described)
     data = writing.serialized(message, utf8_headers=international)

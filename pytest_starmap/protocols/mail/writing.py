@@ -19,6 +19,7 @@ from ..payloads import File
 # The library would refold a long header, and turn each word that does not fit a line into RFC 2047's encoding.
 _POLICY = email.policy.SMTP.clone(cte_type="7bit", refold_source="none")
 _LONGEST_LINE = 998
+_PLAIN_TEXT = re.compile(r"[\t -~]*")
 _HEADER_OF = {"from_addr": "From", "to_addrs": "To", "cc": "Cc", "subject": "Subject"}
 # Programs read these, and know no RFC 2047 there.
 _NEVER_ENCODED = re.compile(r"(?i)list-(?!id$).*|in-reply-to|references|(message|content)-id|dkim-signature")
@@ -116,9 +117,12 @@ def _set_described_body(exchange: Exchange, message: EmailMessage, body: str, su
 
 def _add_header(exchange: Exchange, message: EmailMessage, name: str, value: Any) -> None:
     """Write ASCII text as it is stated, and leave addresses and other text to the library, which encodes them."""
-    if isinstance(value, str) and value.isascii():
+    # The library breaks a line at some control characters, which would start another header.
+    if isinstance(value, str) and _PLAIN_TEXT.fullmatch(value):
         room = _LONGEST_LINE - len(name) - 2
-        lines = textwrap.wrap(value, room, expand_tabs=False, break_long_words=False, break_on_hyphens=False)
+        lines = [value]
+        if len(value) > room:
+            lines = textwrap.wrap(value, room, replace_whitespace=False, break_long_words=False, break_on_hyphens=False)
         if all(len(line) <= room for line in lines):
             message.set_raw(name, "\r\n ".join(lines))
             return

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from ...values.data import Garbled, as_bytes
 from ..base import Exchange
 from ..net import abort
-from ..streams import Stream, Turn, script_of, sought
+from ..streams import Stream, ScriptEntry, script_of, sought
 from ..tls import tls_context
 from .raw import prepare_payload, start_response
 
@@ -42,8 +42,8 @@ async def send(exchange: Exchange) -> None:
     if exchange.payload is not None:
         writer.write(exchange.payload)
         if writer.transport.get_write_buffer_size() or context:
-            # The rest goes out while we read, or a server that answers as it goes would block. This turn waits for it.
-            stream.script.append(Turn(False, b""))
+            # The rest goes out while we read, or a server that answers as it goes would block. This entry waits for it.
+            stream.script.append(ScriptEntry(False, b""))
     try:
         await stream.run(_reads(reader), splitter.take, write=write)
     finally:

@@ -12,7 +12,7 @@ from ...values.data import Headers, Lazy, to_base64, try_json
 from .. import text
 from ..base import BrokeOff, Exchange
 from ..http.codings import ContentDecoder
-from .reply import Answer
+from .reply import WebhookReply
 
 _HEAD_BYTES = 256 * 1024
 _TLS_HANDSHAKE = b"\x16\x03"
@@ -51,7 +51,7 @@ class Caller:
         call.raw = body
         return call
 
-    def answer(self, reply: Answer) -> None:
+    def answer(self, reply: WebhookReply) -> None:
         head = self.parser.send(reply.head) or b""
         self.writer.write(head + reply.body if self.wants_body else head)
 

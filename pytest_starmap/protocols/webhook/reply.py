@@ -19,12 +19,12 @@ _FRAMING = ("content-length", "transfer-encoding", "connection")
 
 
 @dataclass(frozen=True)
-class Answer:
+class WebhookReply:
     head: h11.Response
     body: bytes
 
 
-def read_reply(stated: dict[str, Any]) -> Answer:
+def read_reply(stated: dict[str, Any]) -> WebhookReply:
     """Check the request's `reply`, and make it ready to send."""
     for key in coerce.mapping("reply", stated):
         if key not in _REPLY_KEYS:
@@ -46,7 +46,7 @@ def read_reply(stated: dict[str, Any]) -> Answer:
     elif body:
         raise Fault(f"a reply with the status {status} has no body", "remove `json`, or use 200")
     lines = [(name.encode(), as_bytes(value)) for name, value in pairs(own.under(headers))]
-    return Answer(h11.Response(status_code=status, headers=lines, reason=_reason(status)), body)
+    return WebhookReply(h11.Response(status_code=status, headers=lines, reason=_reason(status)), body)
 
 
 def _reason(status: int) -> str:
