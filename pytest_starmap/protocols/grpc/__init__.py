@@ -53,6 +53,8 @@ def _shown_response(response: Mapping[str, Any]) -> Mapping[str, Any]:
     """Leave out what is empty, and the list of messages where `body_json` is its only one."""
     names = ["code", "message", "headers", "trailers"]
     shown = {name: response[name] for name in names if response.get(name)}
+    if response.get("code", "") is None:
+        shown = {"code": None, "note": "we stopped the stream before the server gave its code", **shown}
     if "body_json" in response:
         return {**shown, "body_json": response["body_json"]}
     return shown | {name: response[name] for name in ("messages_json", "ended") if response.get(name)}

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from ...values.data import Garbled, as_bytes
 from ..base import Exchange
 from ..net import abort
-from ..streams import Stream, ScriptEntry, script_of, sought
+from ..streams import ScriptEntry, Stream, script_of, sought
 from ..tls import tls_context
 from .raw import prepare_payload, start_response
 

@@ -99,6 +99,7 @@ class _Listener:
             bound.close()
             raise
         host, port = bound.getsockname()[:2]
+        self.exchange.request["port"] = port  # so that a failure shows where we listened
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
