@@ -21,6 +21,7 @@ from .uses import Uses
 from .written import find_written
 
 _SHORT_TEXT = 200
+_MOST_LEARNED_FIELDS = 2_000
 # `password: required` from a server is a message. Remembering it would hide that word everywhere.
 _MESSAGE = re.compile(r"[A-Za-z][a-z]{0,14}|[^\W\d]++[,:]? [^\n]*")
 _OTHER_SCHEME = re.compile(r"[A-Za-z][\w-]*+ ++(\S++)")
@@ -40,7 +41,7 @@ class Secrets:
         self.names = Names(extra_names) if extra_names else BUILT_IN_NAMES
         self.uses = Uses()
         self._known = KnownValues()
-        self._learned_whole: set[str] = set()  # every request repeats the same Authorization and Cookie
+        self._learned_fields: set[tuple[Any, Any]] = set()  # most fields are the same in every request
         # Short secrets under ordinary names, as (name, text). They are masked only at a field of that name.
         self._short_fields: set[tuple[str, str]] = set()
         self._found_in_short_text = functools.lru_cache(2_000)(functools.partial(find_secrets, names=self.names))
@@ -126,17 +127,7 @@ class Secrets:
         elif depth > limits.NESTING:
             return
         elif isinstance(value, dict):
-            # dict.items leaves out the fields of a response that have not been computed yet.
-            for key, part in list(dict.items(value)):
-                if not isinstance(key, str) or (key == "body_text" and dict.__contains__(value, "body_json")):
-                    continue
-                if self._is_secret_field(value, key, name, is_secret):
-                    is_pair = isinstance(part, list) and is_login(key, "auth")
-                    self._learn(part[-1:] if is_pair else part, key, True, is_answer, most, depth + 1)
-                elif not isinstance(part, str):
-                    self._learn(part, key, False, is_answer, most, depth + 1)
-                elif len(part) >= SHORTEST:
-                    self._learn_text(part, key, False, is_answer, depth)
+            self._learn_fields(value, name, is_secret, is_answer, most, depth + 1)
         elif isinstance(value, (list, tuple)):
             for part in value[:most]:
                 self._learn(part, name, is_secret, is_answer, most, depth + 1)
@@ -146,14 +137,32 @@ class Secrets:
         elif is_secret and is_number(value) and not is_ordinary_value(name, text := _spelled(value)):
             self._remember(text, is_answer)
 
+    def _learn_fields(
+        self, mapping: dict[Any, Any], name: str, is_secret: bool, is_answer: bool, most: int | None, depth: int
+    ) -> None:
+        learned = self._learned_fields
+        if len(learned) > _MOST_LEARNED_FIELDS:
+            learned.clear()
+        # dict.items leaves out the fields of a response that have not been computed yet.
+        for key, part in list(dict.items(mapping)):
+            if not (is_secret or is_answer or key in _AMBIGUOUS_KEYS) and type(part) in (str, int, bool):
+                if (key, part) in learned:
+                    continue
+                if not isinstance(part, str) or len(part) < _SHORT_TEXT:
+                    learned.add((key, part))
+            if not isinstance(key, str) or (key == "body_text" and dict.__contains__(mapping, "body_json")):
+                continue
+            is_secret_part = self._is_secret_field(mapping, key, name, is_secret)
+            if is_secret_part and isinstance(part, list) and is_login(key, "auth"):
+                part = part[-1:]
+            self._learn(part, key, is_secret_part, is_answer, most, depth)
+
     def _learn_text(self, text: str, name: str, is_secret: bool, is_answer: bool, depth: int) -> None:
-        if len(text) < SHORTEST or text in self._learned_whole:
+        if len(text) < SHORTEST:
             return
         if is_secret and not is_ordinary_value(name, text) and not PLACEHOLDER.fullmatch(text):
             for start, end in find_in_secret(text, name):
                 self._remember(text[start:end].strip('"'), is_answer)
-            if not is_answer:
-                self._learned_whole.add(text)
         for start, end in self._found_in(text):
             for spelling in {text[start:end], unquote(text[start:end]), unquote_plus(text[start:end])}:
                 self._remember(spelling, is_answer)

@@ -93,6 +93,8 @@ _VALUE = re.compile(rf"(?:\]|%5D)?(?:{'|'.join(_AFTER_A_NAME.values())})", re.IG
 _ELEMENT = re.compile(r"<([\w:.-]{1,80}+)(?:\s[^<>]*+)?>(?:<!\[CDATA\[)?([^<>\s\]]++)(?:\]\]>)?</")
 _FORM_TAG = re.compile(r"(?i)<(?:input|meta)\s[^<>]*+>")
 _ATTRIBUTE = re.compile(r"""(?i)\s(name|id|type|value|content)=(?:"([^"]*+)"|'([^']*+)'|([^\s"'>]++))""")
+# Every form above needs one of these. Most URLs and values have none, and one search says so quickest.
+_ANY_SIGN = re.compile(rf"""[=@<%"'&\s]|eyJ|{"|".join(_ISSUED_PREFIXES)}""")
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
 _LONGEST_NAME = 64
 
@@ -152,6 +154,8 @@ def _in_markup(text: str, names: Names) -> Iterator[Span]:
 
 def find_secrets(text: str, names: Names = BUILT_IN_NAMES, is_code: bool = False) -> list[Span]:
     """Return where secrets show in a text. In Python code, `token=make()` is not one."""
+    if len(text) < 200 and not _ANY_SIGN.search(text):
+        return []
     spans = [span for span in _shaped(text) if not PLACEHOLDER.fullmatch(text, *span)]
     if "=" in text or ":" in text or "%3" in text:
         for name, match in named_values(text, names, _VALUE):
