@@ -6,6 +6,9 @@ import time
 from pathlib import Path
 
 import grpc
+import h2.config
+import h2.connection
+import h2.events
 import pytest
 from daemons import free_port
 from demo.stock import PROTO as STOCK_PROTO
@@ -58,7 +61,7 @@ class Service:
 
 @pytest.fixture(scope="module")
 def described():
-    return load_types(PROTOS, "lab/v1/lab.proto").FindServiceByName("lab.v1.Lab")
+    return load_types(PROTOS, "lab/v1/lab.proto", "lab/common/gift.proto").FindServiceByName("lab.v1.Lab")
 
 
 @pytest.fixture(scope="module")
@@ -121,6 +124,50 @@ def test_what_the_library_makes_up_is_never_a_code(starmap, refused, server, spe
         server.to("Echo", json={"user_name": "x" * 9000}, max_bytes=100, proto=PROTO), asserts=["error.type == limit"]
     )
     starmap.request(server.to("Count", json={"n": 900}, max_bytes=100, proto=PROTO), asserts=["error.type == limit"])
+
+
+@pytest.mark.parametrize("way", ["hangs up", "resets", "404", "no status"])
+def test_a_call_that_breaks_off_has_no_code(starmap, background, way):
+    async def session(reader, writer):
+        connection = h2.connection.H2Connection(h2.config.H2Configuration(client_side=False))
+        connection.initiate_connection()
+        while data := await reader.read(65536):
+            for event in connection.receive_data(data):
+                if not isinstance(event, h2.events.StreamEnded):
+                    continue
+                if way == "hangs up":
+                    return
+                if way == "resets":
+                    connection.reset_stream(event.stream_id, 2)
+                elif way == "404":
+                    connection.send_headers(event.stream_id, [(":status", "404")], end_stream=True)
+                else:
+                    connection.send_headers(event.stream_id, [(":status", "200"), ("content-type", "application/grpc")])
+                    connection.send_data(event.stream_id, bytes(5), end_stream=True)
+            writer.write(connection.data_to_send())
+
+    request = {"url": f"grpc://127.0.0.1:{background.serve(session)}", "rpc": "lab.v1.Lab/Echo", "proto": PROTO}
+    assert "code" not in starmap.request(request, asserts=["error.type == protocol"])["response"]
+
+
+def test_the_type_inside_an_any_is_fetched(starmap, server):
+    gift = {"@type": "type.googleapis.com/lab.common.Gift", "wish": "tea"}
+    assert starmap.request(server.to("Echo", json={"extra": gift}))["response"]["body_json"]["extra"] == gift
+
+
+def test_a_guard_on_reflection_is_not_taken_for_one_on_the_method(starmap, refused, described):
+    class Guard(grpc.ServerInterceptor):
+        def intercept_service(self, go_on, call):
+            if "reflection" in call.method and "authorization" not in dict(call.invocation_metadata):
+                return grpc.stream_stream_rpc_method_handler(
+                    lambda _, context: context.abort(grpc.StatusCode.UNAUTHENTICATED, "who?")
+                )
+            return go_on(call)
+
+    with grpc_server(described, Service(), interceptors=[Guard()]) as port:
+        request = {"url": f"grpc://127.0.0.1:{port}", "rpc": "lab.v1.Lab/Echo"}
+        assert "the method was not called" in refused(request, asserts=["response.code == UNAUTHENTICATED"])
+        assert starmap.request({**request, "headers": {"authorization": "a"}})["ok"]
 
 
 def test_a_small_max_bytes_does_not_bind_reflection(starmap, server):

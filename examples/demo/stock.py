@@ -41,11 +41,11 @@ class Stock:
             yield self.Get(query, context)
 
 
-def load_types(folder, name):
-    """Compile a .proto file, so that the demo needs no generated code."""
+def load_types(folder, *names):
+    """Compile .proto files, so that the demo needs no generated code."""
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "types")
-        protoc = [sys.executable, "-m", "grpc_tools.protoc", "-I.", "--include_imports", f"-o{output}", name]
+        protoc = [sys.executable, "-m", "grpc_tools.protoc", "-I.", "--include_imports", f"-o{output}", *names]
         subprocess.run(protoc, cwd=folder, check=True)
         files = descriptor_pb2.FileDescriptorSet.FromString(output.read_bytes()).file
     pool = descriptor_pool.DescriptorPool()
@@ -62,10 +62,12 @@ def handler_for(method, implementation):
 
 
 @contextmanager
-def grpc_server(service, implementation, credentials=None, reflects=True, port=0):
+def grpc_server(service, implementation, credentials=None, reflects=True, port=0, interceptors=()):
     """Yield the port of a server for one service."""
     handlers = {method.name: handler_for(method, getattr(implementation, method.name)) for method in service.methods}
-    server = grpc.server(ThreadPoolExecutor(16), [grpc.method_handlers_generic_handler(service.full_name, handlers)])
+    server = grpc.server(
+        ThreadPoolExecutor(16), [grpc.method_handlers_generic_handler(service.full_name, handlers)], interceptors
+    )
     if reflects:
         reflection.enable_server_reflection([service.full_name], server, service.file.pool)
     address = f"{HOST}:{port}"
