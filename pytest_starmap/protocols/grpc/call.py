@@ -63,7 +63,7 @@ class _Invocation:
 
     def _begin(self, messages: list[bytes]) -> None:
         channel, path = self.link.channel, self.method.path
-        options = {"metadata": self.prepared.metadata, "timeout": self.exchange.seconds_left()}
+        options = {"metadata": self.prepared.metadata or None, "timeout": self.exchange.seconds_left()}
         if self.method.sends_many:
             self.rpc = channel.stream_stream(path)(**options)
         elif self.method.answers_many:
@@ -75,10 +75,10 @@ class _Invocation:
     async def _conclude(self) -> None:
         """Fill in the status. A stream that we ended ourselves has none, and must not claim to be OK."""
         response, rpc = self.exchange.response, self.rpc
-        response.update(code=None, message="", headers=Headers(), trailers=Headers())
-        if self.received or rpc.done():
-            response["headers"] = _headers(await rpc.initial_metadata())
+        has_headers = self.received or rpc.done()
+        response["headers"] = _headers(await rpc.initial_metadata() if has_headers else None)
         if response["ended"] != "closed":
+            response.update(code=None, message="", trailers=Headers())
             return
         code = (await rpc.code()).name
         response.update(code=code, message=await rpc.details() or "", trailers=_headers(await rpc.trailing_metadata()))
@@ -154,7 +154,8 @@ class _Invocation:
 
 def _headers(metadata: Any) -> Headers:
     """Return received metadata, with binary values as Base64."""
+    if not metadata:
+        return Headers()
     return Headers.joined(
-        (name, base64.b64encode(value).decode() if isinstance(value, bytes) else value)
-        for name, value in metadata or ()
+        (name, base64.b64encode(value).decode() if isinstance(value, bytes) else value) for name, value in metadata
     )

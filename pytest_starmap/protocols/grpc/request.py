@@ -41,12 +41,14 @@ def prepare(exchange: Exchange) -> None:
             raise exchange.fault(name, f"`{name}` is for TLS, which this request does not use", "use a grpcs:// URL")
     if "json" in request and "sends" in request:
         raise exchange.fault("sends", "the request has both `json` and `sends`", "keep one")
-    for entry in stated_messages(request) if exchange.is_known("sends") else ():
-        if not (isinstance(entry, dict) and "json" in entry):
+    if "sends" in request and exchange.is_known("sends"):
+        if not all(isinstance(entry, dict) and "json" in entry for entry in stated_messages(request)):
             raise exchange.fault("sends", "for gRPC, an entry of `sends` is {json: ...} or {expect: ...}")
     if "until" in request:
         Stream(exchange).check_until(MESSAGE)
-    exchange.prepared = prepared = CallPlan(_metadata(exchange) if exchange.is_known("headers") else [])
+    exchange.prepared = prepared = CallPlan([])
+    if "headers" in request and exchange.is_known("headers"):
+        prepared.metadata = _metadata(exchange)
     if "proto" in request and exchange.is_known("proto", "rpc"):
         prepared.schema = compiled(exchange.path("proto", request["proto"]), exchange).schema
         method = prepared.schema.method(exchange)
@@ -56,7 +58,7 @@ def prepare(exchange: Exchange) -> None:
 
 def _metadata(exchange: Exchange) -> Metadata:
     metadata: Metadata = []
-    for name, values in exchange.request.get("headers", {}).items():
+    for name, values in exchange.request["headers"].items():
         key = name.lower()
         if values is None:
             continue
