@@ -110,6 +110,27 @@ def test_shapes_are_masked_under_any_name(run, speak):
     assert evidence(run)["ordinary"]["steps"][0]["result"]["response"]["body_json"] == ORDINARY_TEXT
 
 
+def test_oauth2_sigv4_grpc_and_webhooks(run, speak):
+    answer = b'HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n{"access_token": "Zq1-fetched", "token_type": "Bearer"}'
+    oauth2 = {"token_url": f"http://127.0.0.1:{speak(None, answer)}", "client_id": "the-client", "client_secret": "Zq2"}
+    aws = {
+        "access_key": "Zq3-access",
+        "secret_key": "Zq4",
+        "session_token": "Zq5-session",
+        "region": "us-east-1",
+        "service": "s3",
+    }
+    hook = "{url: '{{ webhook_url }}/paid?token=Zq7', headers: {X-Api-Key: Zq8}, json: {password: Zq9}}"
+    text = tasks(
+        oauth2=f"request: {json.dumps({'url': '/a', 'auth': {'oauth2': oauth2}})}\n{NEVER}",
+        aws=f"request: {json.dumps({'url': '/a', 'auth': {'aws_sigv4': aws}})}\n{NEVER}",
+        grpc=f"request: {{rpc: demo.Stock/Get, json: {{product: Tea}}, headers: {{authorization: Bearer Zq6}}}}\n{NEVER}",
+        webhook=f"kind: webhook\nrequest: {{timeout: 20}}\nduring:\n  - request: {hook}\n{NEVER}",
+    )
+    result = run(text, *OUTLETS).fails("4 failed", 'but it is "grpc"', 'but it is "webhook"')
+    assert_no_leak(run, result, "Zq")
+
+
 def login(**aliases):
     """Return a step whose answer has a new secret for each alias, under a name that does not show it."""
     fields = {alias: f"{{{{ 'Z' ~ 'q-{alias}-' ~ nonce() }}}}" for alias in aliases}

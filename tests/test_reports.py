@@ -104,3 +104,16 @@ def test_evidence_has_every_step_attempt_and_the_rule(run):
     ]
     assert files["a.star.md::A/b"]["steps"][0]["items"][0]["result"]["response"]["body_json"]["path"] == "/b"
     run.again("--starmap-evidence=a.star.md").is_refused("can't make the folder")
+
+
+def test_evidence_tells_how_each_task_ended(run):
+    text = tasks(
+        xfailed="# xfail: a bug\n" + get("a", "response.status == 404"),
+        unchecked="# rule: The price must be right.\n" + get("a"),
+        skipped="# skip: later\n" + get("a"),
+        failed=get("a?status=500"),
+    )
+    run(text, "--starmap-evidence=evidence").fails("1 failed")
+    files = [json.loads(path.read_text()) for path in (run.path / "evidence").iterdir()]
+    assert sorted(data["outcome"] for data in files) == ["failed", "skipped", "unchecked", "xfailed"]
+    assert all(data["id"].endswith(data["outcome"]) for data in files)
