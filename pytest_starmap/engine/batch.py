@@ -50,6 +50,7 @@ class Batch:
         self.concurrency = 1
         self.fail_fast = False
         self.elements: list[Any] = []  # of `foreach`
+        self.gaps = 0  # in cleanup, the elements that were left out for being null or empty
         self.latest: dict[str, Any] = {}  # what the batch's own extracts found in the item before
         self.activity = Activity("batch", step.where)
         self.is_stopped = False
@@ -76,8 +77,9 @@ class Batch:
         self.fail_fast = fail_fast and not context.dry
         if step.foreach:
             self.elements = settings.value_of("foreach", step.foreach, [Pending("<item>")], scope, _a_list)
-            if context.in_cleanup and (gaps := sum(map(is_empty, self.elements))):
-                context.skip_cleanup(step, f"the id is null or empty in {gaps} of {len(self.elements)} items")
+            self.gaps = sum(map(is_empty, self.elements)) if context.in_cleanup else 0
+            if self.gaps:
+                context.skip_cleanup(step, f"the id is null or empty in {self.gaps} of {len(self.elements)} items")
                 self.elements = [element for element in self.elements if not is_empty(element)]
             scope.secrets.learn(self.elements)
             items = [self._step_for_each()] * len(self.elements)
@@ -222,7 +224,7 @@ class Batch:
                 verdict.assign(self.step.later_variables, self.scope)
             verdict.check(outcome, self.whole_checks, self.scope, context.dry)
         summary = outcome.result.summary
-        if not outcome.items and not self.step.items and not context.in_cleanup:
+        if not outcome.items and not self.step.items and not self.gaps:
             outcome.problems.insert(0, Problem("check", self.step.where, "the batch is empty, so nothing was checked"))
         elif summary.skipped:
             fix = "" if context.stage.brake.reason else "set `fail_fast: false` to run them all"

@@ -24,6 +24,7 @@ class Job:
     is_skipped: bool  # pytest will skip it for its marks
     expects_failure: bool
     timeout: float  # pytest-timeout's, or 0
+    times_hooks: bool  # that timeout also covers set-up and teardown
     has_run: bool = False
     order: int = 0  # among all the jobs of the process
     waits_for: int = 0  # how many jobs must end before it may start
@@ -148,11 +149,17 @@ class Overlap:
     async def _run_task(self, job: Job) -> None:
         run, job.has_run = job.run, True
         run.round.file.test = run.round.file.test or run.test
-        # pytest-timeout starts its own clock only when pytest comes to the test.
-        timer = job.timeout and asyncio.get_running_loop().call_later(job.timeout, _time_out, job)
+        timer = None
         for stage in run.stages():
-            if stage.is_cleanup or (await self._run_ahead(stage)).failed:
+            if stage.is_cleanup:
                 break
+            # pytest-timeout's own clock starts only when pytest comes to the test. A shared prefix counts only once.
+            if job.timeout and not timer and (stage is run.call or (job.times_hooks and not stage.started)):
+                timer = asyncio.get_running_loop().call_later(job.timeout, _time_out, job)
+            if (await self._run_ahead(stage)).failed:
+                break
+        if timer and not job.times_hooks:
+            timer.cancel()
         if run.enter and run.leave and run.enter.started:
             await self._run_ahead(run.leave)
         if timer:

@@ -7,6 +7,17 @@ from ..model import Script
 from ..syntax.parsing import Parsing
 from ..syntax.scripts import script_from_data
 from .context import Context
+from .outcome import Note, Outcome, failure_at
+
+
+def unchecked_notes(script: Script) -> list[Note]:
+    return [Note("unchecked", where, "this acceptance did not run") for where in script.unchecked]
+
+
+def refused_by_strict(notes: list[Note]) -> list[Outcome]:
+    """Return a failure for each note on acceptance that did not run."""
+    fix = "write it as checks, which `starmap draft` can propose, or drop --starmap-strict"
+    return [failure_at(note.where, "acceptance", "fault", note.text, fix) for note in notes if note.kind == "unchecked"]
 
 
 async def resolved(script: Script, context: Context) -> Script:
@@ -25,8 +36,7 @@ async def resolved(script: Script, context: Context) -> Script:
             context.note("prose", script.where, "the body is only prose")
         fix = "add a step, such as `request: {url: /health}`, or let `starmap draft` write the steps for the prose"
         raise Fault("nothing to run: the task has no action", fix)
-    for where in script.unchecked:
-        context.note("unchecked", where, "this acceptance did not run")
+    context.stage.journal.notes += unchecked_notes(script)
     if script.prose and not script.unchecked:
         if context.session.strict:
             cause = f"`{script.role}` is only prose, so it is not executed"

@@ -68,14 +68,18 @@ class Sending:
         if during:
             error = await self._perform_beside(during)
         else:
-            # Cut short, such a request could leave something on the server that cleanup misses.
-            error = await self._perform(has_extracts or exchange.request.get("method", "GET") not in _SAFE_METHODS)
+            error = await self._perform(has_extracts or self._may_change_data())
         result.ok = not (error or exchange.refusal or self.outcome.items)
         result.elapsed_ms = exchange.finished_ms
         if error:
             result.error = Error(error.type, error.message)
 
+    def _may_change_data(self) -> bool:
+        method = self.exchange.request.get("method")
+        return method not in _SAFE_METHODS if method else not self.protocol.streams
+
     async def _perform(self, may_create: bool) -> BrokeOff | None:
+        """Send. If `may_create`, a signal lets it finish, or cleanup could miss what it leaves on the server."""
         context, exchange = self.context, self.exchange
         with context.stage.brake.wait(context.in_cleanup, may_create):
             if not self.protocol.streams:

@@ -128,7 +128,7 @@ class FileRun(Run):
         return early
 
     async def _leave(self, stage: Stage) -> list[Outcome]:
-        if not self.enter.started:
+        if not self.enter.has_begun:
             return []
         context = self.context
         await self.session.run(self.enter)
@@ -199,7 +199,7 @@ class RoundRun(Run):
         return failed or await run_script(self.prefix, context)
 
     async def _leave(self, stage: Stage) -> list[Outcome]:
-        if not self.enter.started:
+        if not self.enter.has_begun:
             return []
         await self.file.session.run(self.enter)
         context = self.context

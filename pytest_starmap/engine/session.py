@@ -78,10 +78,12 @@ class Session:
         stage.journal.keeps_outcomes = self.keeps_outcomes
         if self.is_abandoned or (self.stop_reason and not stage.is_cleanup):
             stage.brake.pull(self.stop_reason, self.is_abandoned)
+        # Cleanup that was given up still goes through its steps, to name each of them as not done.
+        stage.has_begun = stage.is_cleanup or not self.stop_reason
         self._running.add(stage)
         outer = CURRENT_STAGE.set(stage)
         try:
-            stage.failed = _with_stop_told(stage, await self._failures_of(stage))
+            stage.failed = _with_stop_told(stage, await self._failures_of(stage) if stage.has_begun else [])
         finally:
             CURRENT_STAGE.reset(outer)
             self._running.discard(stage)

@@ -11,6 +11,7 @@ from ..protocols.cookies import Jar
 from .cleanup import run_suffix, run_used_suffixes
 from .context import Context, Workspace
 from .outcome import Outcome
+from .prose import refused_by_strict
 from .runs import FileRun, RoundRun
 from .stage import Stage
 from .step import run_script
@@ -52,6 +53,8 @@ class SetupRun:
             failed = left_behind or await self._attempt(context)
             if not failed or left_behind or stage.brake.reason or any(outcome.is_faulty for outcome in failed):
                 break
+        if not failed and self.file.session.strict:
+            failed = refused_by_strict(stage.journal.notes)
         for outcome in failed:
             outcome.role = ROLE
         return failed

@@ -31,7 +31,8 @@ class Stage:
     journal: Journal = field(default_factory=Journal)
     failed: list[Outcome] = field(default_factory=list)
     escape: Escape | None = None
-    started: float = 0.0  # seconds since the epoch; 0 until it begins
+    started: float = 0.0  # seconds since the epoch; 0 until somebody runs it
+    has_begun: bool = False  # its work began, which after a signal it does not
     seconds: float = 0.0
     is_done: bool = False
     is_ahead: bool = False  # it began before pytest came to it

@@ -11,7 +11,8 @@ from ..values.data import MISSING
 from .cleanup import run_suffix, run_used_suffixes
 from .context import Context
 from .handover import Earlier
-from .outcome import Note, Outcome, Verdict, failure_at, only_checks_failed
+from .outcome import Note, Outcome, Verdict, only_checks_failed
+from .prose import refused_by_strict, unchecked_notes
 from .runs import RoundRun, Run, assign
 from .stage import Stage
 from .step import run_script
@@ -52,7 +53,7 @@ class TaskRun(Run):
         notes = [note for stage in prefixes if stage for note in stage.journal.notes if note.kind == "unchecked"]
         for role, script in self.hooks.items():
             if role.endswith("suffix"):
-                notes += [Note("unchecked", where, "this acceptance did not run") for where in script.unchecked]
+                notes += unchecked_notes(script)
         return list(dict.fromkeys(notes))
 
     def verdict(self, expects_failure: bool) -> Verdict:
@@ -97,8 +98,7 @@ class TaskRun(Run):
             failed = failed or await self._attempts(stage)
             self._has_passed = not failed and not stage.brake.reason
             if not failed and self.round.file.session.strict:
-                fix = "write it as checks, which `starmap draft` can propose, or drop --starmap-strict"
-                failed = [failure_at(note.where, "acceptance", "fault", note.text, fix) for note in self.unchecked()]
+                failed = refused_by_strict(self.unchecked())
             return failed
         finally:
             if self.leave is None:

@@ -139,7 +139,7 @@ class Ahead:
                 is_skipped = turns.is_skipped(task)
                 task.run = task.run or runs.task(task, within, None if is_skipped else fixture)
                 expects_failure = task.planned.task.xfail is not None and not self.config.getoption("runxfail")
-                jobs[task] = Job(task.run, is_skipped, expects_failure, turns.timeout_of(task))
+                jobs[task] = Job(task.run, is_skipped, expects_failure, *turns.timeout_of(task))
         except (Fault, Faults):
             candidate.keeps_its_turn = True  # where the fault will be told
             return None

@@ -154,7 +154,7 @@ class Starmap:
             raise StarmapError(self._report(stage.failed))
         if stage.failed:
             raise CheckFailed(driver.project.reporter(state.item).blocks(stage.failed))
-        (outcome,) = outcomes
+        outcome = outcomes.pop()  # the stage lasts until the test ends, and must not keep the response
         if outcome.skipped or (driver.project.dry and not dry):
             pytest.skip(outcome.skipped or "dry run: nothing was sent")
         for each in (outcome, *outcome.items):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -119,19 +120,13 @@ class Controller:
         distributor.shouldstop = distributor.shouldstop or reason
         # By way of its queue, since this thread may be in the middle of writing to a worker.
         distributor.worker_starmap_stop = lambda: self._stop_workers(reason)
-        _put_from_handler(distributor.queue, ("starmap_stop", {}))
+        # Another thread puts it, since a signal handler may run while its own thread holds the queue's lock.
+        threading.Thread(target=distributor.queue.put, args=(("starmap_stop", {}),), daemon=True).start()
 
     def _stop_workers(self, reason: str) -> None:
         for channel in self.channels:
             with contextlib.suppress(OSError):  # that worker has gone
                 channel.send(reason)
-
-
-def _put_from_handler(queue: Any, event: object) -> None:
-    """Put from another thread, since a signal handler may run while its own thread holds the queue's lock."""
-    import threading
-
-    threading.Thread(target=queue.put, args=(event,), daemon=True).start()
 
 
 def listen_for_stop(config: pytest.Config, on_stop: Callable[[str], None]) -> None:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Literal
 
 import pytest
@@ -82,13 +81,13 @@ class Ending:
         item = turn.item
         if not turn.phase and not internals.has_fixtures_left(item.session):
             return
-        with self._reporting_on(item):
-            if turn.phase in ("setup", "call"):
-                turn.is_interrupted = True
-                self._report(item, "call", lambda: self._fail_as_interrupted(item))
-            teardown = pytest.CallInfo.from_call(lambda: internals.tear_down_all(item.session), "teardown")
-            if turn.phase or teardown.excinfo:
-                self._log(item, teardown)
+        self._speak_for(item)
+        if turn.phase in ("setup", "call"):
+            turn.is_interrupted = True
+            self._report(item, "call", lambda: self._fail_as_interrupted(item))
+        teardown = pytest.CallInfo.from_call(lambda: internals.tear_down_all(item.session), "teardown")
+        if turn.phase or teardown.excinfo:
+            self._log(item, teardown)
 
     def _report_unreached(self, candidate: Candidate) -> None:
         """Report the tasks that ran ahead, and that pytest stopped short of."""
@@ -116,12 +115,12 @@ class Ending:
                 driver.fail(failed)
 
         driver.turn = Turn(task)
-        with self._reporting_on(task):
-            task.ihook.pytest_runtest_logstart(nodeid=task.nodeid, location=task.location)
-            if self._report(task, "setup", set_up):
-                self._report(task, "call", task.runtest)
-            self._report(task, "teardown", tear_down)
-            task.ihook.pytest_runtest_logfinish(nodeid=task.nodeid, location=task.location)
+        self._speak_for(task)
+        task.ihook.pytest_runtest_logstart(nodeid=task.nodeid, location=task.location)
+        if self._report(task, "setup", set_up):
+            self._report(task, "call", task.runtest)
+        self._report(task, "teardown", tear_down)
+        task.ihook.pytest_runtest_logfinish(nodeid=task.nodeid, location=task.location)
 
     def _fail_next(self, session: pytest.Session) -> None:
         """Fail the test that was about to start, so that a run stopped between two tests does not look green."""
@@ -135,22 +134,20 @@ class Ending:
             item = next((each for each in following if not getattr(each, "verdict", None)), None)
         if item is not None:
             self.driver.turn = Turn(item, "call", is_interrupted=True)
-            with self._reporting_on(item):
-                self._report(item, "call", lambda: self._fail_as_interrupted(item))
-                self._report(item, "teardown", lambda: None)
+            self._speak_for(item)
+            self._report(item, "call", lambda: self._fail_as_interrupted(item))
+            self._report(item, "teardown", lambda: None)
 
     def _fail_as_interrupted(self, item: pytest.Item) -> None:
         if isinstance(item, TaskItem):
             self.driver.fail([failure_at(item.planned.task.where, "the task", "error", self.driver.stop_reason)])
         pytest.fail(self.driver.stop_reason, pytrace=False)
 
-    @contextlib.contextmanager
-    def _reporting_on(self, item: pytest.Item) -> Iterator[None]:
+    def _speak_for(self, item: pytest.Item) -> None:
         if self.is_worker:
             from .distribution import speak_for
 
             speak_for(item)
-        yield
 
     def _report(self, item: pytest.Item, phase: Phase, work: Callable[[], None]) -> bool:
         return self._log(item, pytest.CallInfo.from_call(work, phase))

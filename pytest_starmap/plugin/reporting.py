@@ -149,8 +149,6 @@ class Reporting:
                 report.user_properties += [("starmap_note", line) for line in lines]
         for stage in turn.stages:
             stage.journal.outcomes.clear()
-            if stage.is_cleanup or (isinstance(item, TaskItem) and item.run and stage is item.run.call):
-                stage.failed = []
         turn.stages, turn.notes = [], []
         if isinstance(item, TaskItem):
             item.run, item.word = None, ""

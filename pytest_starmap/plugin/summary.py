@@ -15,7 +15,7 @@ _TITLES = {
     "cleanup": "skipped in cleanup",
     "unchecked": "stated as acceptance, but not checked",
     "prose": "not executed",
-    "turn": "ran in its turn, with nothing beside it",
+    "turn": "not overlapped",
 }
 _LISTED = 10
 

@@ -87,12 +87,13 @@ def is_skipped(task: TaskItem) -> bool:
     return task.get_closest_marker("skip") is not None or any(conditions)
 
 
-def timeout_of(task: TaskItem) -> float:
-    """Return the seconds that pytest-timeout allows, or 0."""
+def timeout_of(task: TaskItem) -> tuple[float, bool]:
+    """Return the seconds that pytest-timeout allows, or 0, and whether they cover set-up and teardown too."""
     config = task.config
     if not hasattr(config.option, "timeout_method"):
-        return 0
+        return 0, False
     mark = task.get_closest_marker("timeout")
     stated = [*mark.args[:1], mark.kwargs.get("timeout")] if mark else []
     stated += [config.option.timeout, os.environ.get("PYTEST_TIMEOUT"), config.getini("timeout")]
-    return next((float(seconds) for seconds in stated if seconds not in (None, "")), 0)
+    func_only = (mark.kwargs if mark else {}).get("func_only", config.getini("timeout_func_only"))
+    return next((float(seconds) for seconds in stated if seconds not in (None, "")), 0), not func_only
