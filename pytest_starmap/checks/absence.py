@@ -5,14 +5,16 @@ A search that could not have succeeded proves nothing. Each `why_` function retu
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable
 from typing import Any
 
 from ..errors import Fault, one_typo_from
-from ..values.data import MISSING, Garbled, Lazy, a_type, equal, is_empty, try_json, type_name
+from ..values.data import GARBLED, MISSING, Garbled, Lazy, a_type, equal, is_empty, try_json, type_name
 
-GARBLED = "part of the text could not be decoded, so what it seems to lack may be there; check its charset"
+_JSON_ESCAPES = re.compile(r"(?:\\[\\/]|\\u(?!00[0-7])[0-9a-fA-F]{4})++")
+_COMPARED_WHOLE = "objects are compared whole, and these have other keys; check one key, or filter with [?key == value]"
 
 
 class NoEvidence(Fault):
@@ -92,6 +94,19 @@ def why_never_equal(actual: Any, expected: Any) -> str:
         return GARBLED
     if isinstance(actual, dict | list) and _same_but_for_type(actual, expected):
         return "they differ only in the types of their parts"
+    if expected and isinstance(expected, dict) and _covers(actual, expected):
+        return _COMPARED_WHOLE
+    return ""
+
+
+def why_not_in_text(wanted: str, text: str) -> str:
+    """Return why it means nothing that a text lacks another."""
+    if isinstance(text, Garbled) or isinstance(wanted, Garbled):
+        return GARBLED
+    # An escaped `<` is left alone, since that escape may be just what the check is about.
+    if "\\" in text and ("/" in wanted or not wanted.isascii()):
+        if wanted in _JSON_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text):
+            return "it is there in JSON's escapes; check the parsed value, as under `body_json`"
     return ""
 
 
@@ -122,7 +137,7 @@ def why_never_among(wanted: Any, values: list[Any]) -> str:
     if isinstance(wanted, dict):
         has_same_keys = any(value.keys() == wanted.keys() for value in alike)
         if not has_same_keys or (wanted and any(_covers(value, wanted) for value in alike)):
-            return "objects are compared whole, and these have other keys; to go by one key, write [?key == value]"
+            return _COMPARED_WHOLE
     return ""
 
 
@@ -142,6 +157,8 @@ def why_never_selected(op: str, expected: Any, values: list[Any]) -> str:
                 return f"finds no element that has `{key}`"
             if op == "subset" and (reason := why_never_selected(op, part, parts)):
                 return reason
+        if op == "matches" and not any(isinstance(value, dict) and value.keys() <= expected.keys() for value in values):
+            return _COMPARED_WHOLE
     elif op in ("eq", "subset"):
         return why_never_among(expected, values)
     return GARBLED if op not in ("type", "empty", "not_exists") and is_garbled(values) else ""

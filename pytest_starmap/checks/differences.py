@@ -27,6 +27,7 @@ class Pair(NamedTuple):
     key: str  # in a list, the position of the actual element, or `*` if that has none
     actual: Any
     expected: Any
+    is_met: bool = False  # the two are known to fit
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ class Comparison:
     def differences(self, actual: Any, expected: Any, keys: tuple[str, ...] = ()) -> Iterator[Difference]:
         if (pairs := self.pairs(actual, expected)) is not None:
             for pair in pairs:
-                yield from self.differences(pair.actual, pair.expected, (*keys, pair.key))
+                if not pair.is_met:
+                    yield from self.differences(pair.actual, pair.expected, (*keys, pair.key))
         elif not self.fits(actual, expected):
             yield Difference(keys, actual, expected)
 
@@ -92,7 +94,8 @@ class Comparison:
         met = matching(actual, expected, self.fits)
         spare = sorted(set(range(len(actual))) - set(met.values()))
         unmet = [at for at, part in enumerate(expected) if at not in met and not self.fits(MISSING, part)]
-        met |= nearest(actual, expected, spare, unmet)
-        partners = {position: expected[at] for at, position in met.items()}
-        pairs = [Pair(str(position), part, partners.get(position, MISSING)) for position, part in enumerate(actual)]
-        return pairs + [Pair("*", MISSING, part) for at, part in enumerate(expected) if at not in met]
+        paired = met | nearest(actual, expected, spare, unmet)
+        pairs = [Pair(str(position), part, MISSING) for position, part in enumerate(actual)]
+        for at, position in paired.items():
+            pairs[position] = Pair(str(position), actual[position], expected[at], at in met)
+        return pairs + [Pair("*", MISSING, part) for at, part in enumerate(expected) if at not in paired]

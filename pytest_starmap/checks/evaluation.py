@@ -59,9 +59,12 @@ def _compared(check: Check, expected: Expected, root: Any, scope: Scope) -> Chec
     else:
         checked.miss = found
     try:
-        checked.passed = passes(check, found, expected, scope)
+        # Pairing long lists is slow, so under `any_order` it is done only once, to find the differences.
+        if checked.miss or check.each or not check.any_order:
+            checked.passed = passes(check, found, expected, scope)
         if not checked.passed and check.op.differences and not checked.miss:
             checked.differences = list(check.op.differences(checked.actual, expected.prepared))
+            checked.passed = check.any_order and not checked.differences
     except Mismatch as mismatch:
         checked.reason, checked.differences = mismatch.reason, mismatch.differences
         checked.incomparable = isinstance(mismatch, Incomparable)
@@ -70,8 +73,11 @@ def _compared(check: Check, expected: Expected, root: Any, scope: Scope) -> Chec
 
 def extracted(path: Path, root: Mapping[str, Any], scope: Scope) -> Found | Miss:
     """Follow the path of an extract."""
-    with SharedTimeLimit():
-        return resolve(path, root, scope)
+    try:
+        with SharedTimeLimit():
+            return resolve(path, root, scope)
+    except RecursionError:
+        raise Fault("the value is nested too deeply to read") from None
 
 
 def rehearse_path(path: Path, scope: Scope) -> None:

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import Fault, Source, describe, suggest
-from ..values.data import Garbled, a_type, as_text, equal, is_empty, is_number, type_name
+from ..values.data import GARBLED, Garbled, a_type, as_text, equal, is_empty, is_number, type_name
+from ..values.ordering import sizes
 from ..values.patterns import Pattern
-from .absence import GARBLED, why_disguised, why_never_among, why_never_equal
+from .absence import why_disguised, why_never_among, why_never_equal, why_not_in_text
 from .differences import Comparison, Difference
-from .ordering import sizes
 from .placeholders import KINDS
 
 _TYPES = ("string", "number", "integer", "boolean", "null", "array", "object")
@@ -40,7 +40,7 @@ class Op:
     holds: Callable[[Any, Any], bool]
     # Raises Fault if the expected value is of no use to the op. None if the op takes no value.
     accepts: Callable[[Any, Source], Any] | None = lambda value, source: value
-    differences: Callable[[Any, Any], Iterable[Difference]] | None = None  # asked only once `holds` has said no
+    differences: Callable[[Any, Any], Iterable[Difference]] | None = None  # none, exactly if it holds
     in_any_order: Op | None = None  # what runs in its place under `any_order: true`
 
 
@@ -78,12 +78,11 @@ def _not_contains(actual: Any, expected: Any) -> bool:
         return False
     if isinstance(actual, list):
         return _demand_evidence(why_never_among(expected, actual))
-    texts = [expected, *actual] if isinstance(actual, dict) else [expected, actual]
-    if any(isinstance(text, Garbled) for text in texts):
-        raise Incomparable(GARBLED)
-    if isinstance(actual, dict) and expected in actual.values():
+    if isinstance(actual, str):
+        return _demand_evidence(why_not_in_text(expected, actual))
+    if expected in actual.values():
         raise Incomparable("on an object it looks only at the keys, and this is one of the values")
-    return True
+    return _demand_evidence(why_disguised(expected, list(actual)))
 
 
 def _not_in(actual: Any, options: list[Any]) -> bool:

@@ -107,11 +107,8 @@ class Checked:
     @property
     def could_never_hold(self) -> bool:
         """Whether it failed on the types, and not on the values. Null, false and empty may stand for "not yet"."""
-        if self.miss:
-            return self.miss.is_unreadable and self.check.path.parts[self.miss.position].kind == "filter"
         if self.actual is MISSING or is_blank(self.actual):
             return False
-        is_other_type = not is_blank(self.expected) and type_name(self.actual) != type_name(self.expected)
-        # Text is never false or 0 either, though those are blank.
-        is_text_for_number = isinstance(self.actual, str) and isinstance(self.expected, int | float)
-        return self.incomparable or (self.check.op.name == "eq" and (is_other_type or is_text_for_number))
+        types = {type_name(self.actual), type_name(self.expected)}
+        are_unlike_scalars = len(types) == 2 and types <= {"string", "number", "boolean"}
+        return self.incomparable or (self.check.op.name == "eq" and are_unlike_scalars)

@@ -9,8 +9,8 @@ from ..errors import Fault, suggest
 from ..templates.dynamic import Dynamic, render
 from ..templates.scope import BUILT_IN, Scope
 from ..templates.sizes import settle
-from ..values.data import MISSING, Garbled, Lazy, a_type, as_text, child, derived_from, is_pending, list_index
-from .absence import GARBLED, NoEvidence, is_blank, is_garbled, keys_of, resembling, why_never_selected
+from ..values.data import GARBLED, MISSING, Garbled, Lazy, a_type, as_text, child, derived_from, is_pending, list_index
+from .absence import NoEvidence, is_blank, is_garbled, keys_of, resembling, why_never_selected
 from .differences import Difference
 from .jsonpath import Matches
 from .ops import Incomparable, Mismatch
@@ -116,7 +116,7 @@ def _step(path: Path, position: int, before: Found, scope: Scope, wants_list: bo
 
 def _why_unreadable(part: Part, key: str, elements: list[Any], many: bool, is_last: bool) -> tuple[str, str]:
     """Return why no value of the elements' types has this part, and a fix. Both are empty if it is merely absent."""
-    if not many and isinstance(elements[0], Lazy) and key.endswith("_json") and not is_last:
+    if isinstance(elements[0], Lazy) and key.endswith("_json") and not is_last:
         return "it is not JSON", ""
     values = [value for value in elements if value is not MISSING and not is_blank(value)]
     if part.kind == "suffix" or not values:
@@ -272,22 +272,19 @@ def passes(check: Check, found: Found | Miss, expected: Expected, scope: Scope) 
 def _demand_a_place_to_look(path: Path, miss: Miss, scope: Scope) -> None:
     """Raise if a path is missing in a way that does not show that what it looks for is absent."""
     rest = path.parts[miss.position + 1 :]
-    for key, value in ((key, child(holder, key)) for holder in _holders(miss) for key in _similar(miss, holder)):
-        if isinstance(key, Garbled):
-            raise Incomparable(GARBLED)
-        is_variable = path.variable is not None and miss.position == 1
-        # At the end of a path, a similar key is no sign of a slip: `email` may rightly be absent beside `emails`.
-        if is_variable or (rest and isinstance(_follow(path, miss.position + 1, Found(value), scope), Found)):
+    keys = [key for holder in _holders(miss) for key in keys_of(holder)]
+    if is_garbled(keys):
+        raise Incomparable(GARBLED)
+    is_variable = path.variable is not None and miss.position == 1
+    # At the end of a path, a similar key is no sign of a slip: `email` may rightly be absent beside `emails`.
+    for key in resembling(miss.wanted, dict.fromkeys(keys)) if rest or is_variable else ():
+        corrected = (Found(child(holder, key)) for holder in _holders(miss) if key in keys_of(holder))
+        if any(isinstance(_follow(path, miss.position + 1, start, scope), Found) for start in corrected):
             raise Incomparable(f"`{miss.wanted}` seems to be a slip for `{key}`, so its absence proves nothing")
     is_absent_list = any(isinstance(holder, dict) for holder in _holders(miss)) and not miss.many
     if is_absent_list and any(part.kind in ("star", "filter") for part in rest):
         absent = path.text[: rest[0].start]
         raise Incomparable(f"there is no list to look in; if that is what you expect, assert `{absent} not_exists`")
-
-
-def _similar(miss: Miss, holder: Any) -> list[str]:
-    keys = keys_of(holder)
-    return [key for key in keys if isinstance(key, Garbled)] or resembling(miss.wanted, keys)
 
 
 def _each_passes(check: Check, found: Found, expected: Expected) -> bool:

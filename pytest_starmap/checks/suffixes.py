@@ -12,10 +12,10 @@ from ..templates.helpers import decoded, json_loads
 from ..values.convert import to_float, to_int
 from ..values.data import MISSING, a_type, as_text, child, from_base64, identity, is_number
 from ..values.numbers import total
+from ..values.ordering import ranks, sizes
 from ..values.patterns import Pattern
-from ..values.tokens import jwt_claims as jwt_claims
+from ..values.tokens import jwt_claims
 from .jsonpath import JsonPath
-from .ordering import ranks, sizes
 from .xpath import XPath
 
 
@@ -75,13 +75,6 @@ def _separator(text: str) -> str:
     if not text:
         raise Fault("the separator is empty")
     return text
-
-
-def compile_regex(text: str) -> Any:
-    import re
-
-    Pattern(text)
-    return re.compile(text)
 
 
 _LIST, _TEXT = (list,), (str,)

@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..checks.absence import GARBLED, is_garbled
+from ..checks.absence import is_garbled
 from ..checks.differences import Comparison
 from ..checks.placeholders import KINDS, UUID, is_placeholder
 from ..errors import Fault, Source
-from ..values.data import MISSING, dumps, is_number, type_name
+from ..values.data import GARBLED, MISSING, dumps, is_number, type_name
 from .snapshots import Snapshot, read_snapshot
 
 # Gives a copy of a value in which each secret is changed.

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..checks.differences import Comparison, Difference
-from ..checks.ops import Mismatch, Op
+from ..checks.ops import Incomparable, Op
 from ..checks.placeholders import is_placeholder, with_placeholders
 from ..errors import Fault, Source, Where
 from ..syntax.datafiles import DATA_SUFFIXES, load_data
@@ -62,7 +62,7 @@ def _expected(prepared: Any) -> Any:
     if not isinstance(prepared, Snapshot):
         return prepared
     if (expected := prepared.expected()) is MISSING:
-        raise Mismatch(f"the snapshot {prepared.name} is missing or empty; run with --starmap-update to write it")
+        raise Incomparable(f"the snapshot {prepared.name} is missing or empty; run with --starmap-update to write it")
     return expected
 
 

@@ -124,7 +124,7 @@ def demand_ok(outcome: Outcome, scope: Scope, refusal: str, refused_in: Refusals
 
 
 def update_snapshots(outcome: Outcome, scope: Scope, recorder: Recorder, may_rewrite: bool) -> list[tuple[Where, str]]:
-    """Make the outcome's snapshots fit, unless something else failed. Return each check's place and the file written."""
+    """Make the snapshots fit, unless something else failed. Return the files written, with their checks' places."""
     recordable = [
         checked
         for checked in outcome.checks

@@ -39,7 +39,7 @@ def _unquoted(token: str) -> Any:
 
 
 def _path_at(text: str, where: Where, vocabulary: Vocabulary, depth: int) -> Path:
-    """The path at the start of the text."""
+    """Return the path at the start of the text."""
     check_size(depth, 0)
     parts: list[Part] = []
     at = int(text.startswith("@"))  # in a filter, the element itself
@@ -153,14 +153,14 @@ def _whole_path(text: str, where: Where, vocabulary: Vocabulary, depth: int) -> 
 
 
 def plain_path(text: str, where: Where) -> Path:
-    """A path in a field that is rendered already, and so must not be rendered again."""
+    """Return the path in a field that is rendered already, and so must not be rendered again."""
     if "{{" in text:
         raise Fault("the path holds `{{`, which came from a value")
     return _whole_path(text, where, _BUILT_IN, 0)
 
 
 def _value(text: str, op: Op, where: Where) -> tuple[Any, bool]:
-    """The value of a one-line check, and whether it is a bare word."""
+    """Return the value of a one-line check, and whether it is a bare word."""
     if text in _CONSTANTS:
         return _CONSTANTS[text], False
     if digits := NUMBER.fullmatch(text):
@@ -186,6 +186,8 @@ def _value(text: str, op: Op, where: Where) -> tuple[Any, bool]:
     _refuse_foreign_constant(text)
     if text[-1] in ".,;，；" and op.name != "regex" and len(text) > 1:
         raise Fault(f"the value ends in `{text[-1]}`", f'remove it, or write "{text}" if it is part of the value')
+    if op.name in ("matches", "schema"):
+        return text, False  # it names a file, which may well be called after a variable
     if "." in text and text.partition(".")[0] in ROOTS:
         fix = f'write {{{{ {text.removeprefix("vars.")} }}}} for its value, or "{text}" for the text'
         raise Fault(f"the value `{text}` is a path, but a bare word is text", fix)

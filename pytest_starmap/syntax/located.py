@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from .. import limits
 from ..errors import Fault, Where
 from ..templates.template import Template
-from ..values.numbers import parse_float
+from ..values.numbers import as_json_number, parse_float
 
 NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
@@ -39,6 +40,8 @@ def dedent(lines: Sequence[str]) -> list[str]:
 
 
 class Map(dict[str, Any]):
+    """A mapping that knows the line of each key."""
+
     __slots__ = ("lines",)
 
     def __init__(self) -> None:
@@ -59,6 +62,8 @@ def _on_duplicate(key: str) -> str:
 
 
 class Seq(list[Any]):
+    """A list that knows the line of each element."""
+
     __slots__ = ("lines",)
 
     def __init__(self) -> None:
@@ -71,7 +76,7 @@ class Seq(list[Any]):
 
 
 def place(container: Any, key: Any, default: Where) -> Where:
-    """Where a key or element was written. Data from Python has no lines of its own."""
+    """Return where a key or element was written. Data from Python has no lines of its own."""
     if isinstance(container, Map | Seq) and (line := container.lines[key]) != default.line:
         return Where(default.source, line)
     return default
@@ -94,11 +99,11 @@ def check_size(depth: int, values: int) -> None:
 
 
 def compiled(data: Any, where: Where, depth: int = 0) -> Any:
-    """A plain copy of the data in which each string with `{{` is a Template."""
+    """Return a plain copy of the data in which each string with `{{` is a Template."""
     if isinstance(data, str):
         return Template(data, where) if "{{" in data else data
     if not isinstance(data, dict | list | tuple):
-        return data
+        return as_json_number(data) if isinstance(data, Decimal) else data
     check_size(depth, 0)
     if isinstance(data, dict):
         copy = {}

@@ -5,11 +5,16 @@ The command line, the environment and CSV files give only text, and to Jinja the
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 from ..errors import Fault
 from ..values.convert import truth_of
 from ..values.data import is_number, try_json
+from ..values.ordering import sizes
+
+# By Jinja's names for them.
+ORDERINGS = {"gt": operator.gt, "gteq": operator.ge, "lt": operator.lt, "lteq": operator.le}
 
 
 def as_condition(value: Any) -> Any:
@@ -32,6 +37,12 @@ def is_in(value: Any, container: Any) -> bool:
     if isinstance(container, list | tuple) and not any(type(option) is type(value) for option in container):
         return any(are_equal(value, option) for option in container)
     return False
+
+
+def is_ordered(left: Any, comparison: str, right: Any) -> bool:
+    """Compare as the ops `gt` and `lt` do, so that dates in text are instants."""
+    sides = sizes([left, right]) if isinstance(left, str) and isinstance(right, str) else (left, right)
+    return bool(ORDERINGS[comparison](*sides))
 
 
 def _refuse_disguise(text: Any, other: Any) -> None:

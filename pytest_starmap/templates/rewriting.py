@@ -11,7 +11,7 @@ from jinja2.visitor import NodeTransformer
 
 from ..errors import Fault, suggest
 from ..values.numbers import parse_float
-from .conditions import are_equal, as_condition, is_in
+from .conditions import ORDERINGS, are_equal, as_condition, is_in, is_ordered
 from .sandbox import TRUTH_TEST, Sandbox, concat
 
 _DECIMAL = re.compile(r"(?<![\w.])\d++\.\d++")
@@ -32,7 +32,8 @@ def _uncopied(function: Callable[..., Any]) -> Callable[..., Any]:
 
 # What a rewritten expression calls. Users' names get a prefix, so that they can't hide these.
 INSERTED = {
-    function.__name__: _uncopied(function) for function in (concat, as_condition, are_equal, is_in, parse_float)
+    function.__name__: _uncopied(function)
+    for function in (concat, as_condition, are_equal, is_in, is_ordered, parse_float)
 }
 
 
@@ -94,8 +95,10 @@ class Rewriter(NodeTransformer):
 
     def visit_Compare(self, node: nodes.Compare) -> nodes.Node:
         self.generic_visit(node)
-        if len(node.ops) > 1 or (operand := node.ops[0]).op not in _COMPARING:
+        if len(node.ops) > 1:
             return node
+        if (operand := node.ops[0]).op in ORDERINGS:
+            return _call("is_ordered", node.expr, nodes.Const(operand.op), operand.expr)
         holds = _call(_COMPARING[operand.op], node.expr, operand.expr)
         return holds if operand.op in ("eq", "in") else nodes.Not(holds)
 

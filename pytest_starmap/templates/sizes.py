@@ -5,13 +5,16 @@ from __future__ import annotations
 import dataclasses
 import re
 from collections.abc import Coroutine, Iterator, Mapping, Set, ValuesView
+from decimal import Decimal
 from typing import Any, NoReturn
 
 from jinja2 import Undefined
 
 from .. import limits
 from ..errors import Fault
-from ..values.data import Headers, as_text, is_number
+from ..values.data import as_text, is_number
+from ..values.headers import Headers
+from ..values.numbers import as_json_number
 
 # Methods and filters that take a width or a count, and so can make a large value from a small one.
 _PADDING = {"center", "ljust", "rjust", "zfill", "expandtabs", "indent", "batch", "slice", "to_bytes", "tojson"}
@@ -39,6 +42,8 @@ def settle(value: Any) -> tuple[Any, int]:
         allow(size)
         if part is None or isinstance(part, str | int | float | bytes):
             return part
+        if isinstance(part, Decimal):
+            return as_json_number(part)
         if isinstance(part, Undefined):
             str(part)
             raise Fault("the expression gives no value", "give `if` an `else`")

@@ -8,10 +8,11 @@ import enum
 import json
 import re
 import secrets
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
 from ..errors import Fault
+from .headers import Headers as Headers
 from .numbers import Written, exact, parse_float
 
 
@@ -24,6 +25,9 @@ MISSING: Any = _Missing.MISSING
 
 class Pending(str):
     """In a dry run, a value that only a real run can know, such as `<token>`."""
+
+
+GARBLED = "part of the text could not be decoded, so what it seems to lack may be there; check its charset"
 
 
 class Garbled(str):
@@ -88,53 +92,6 @@ class Lazy(dict[str, Any]):
         return repr(self._whole())
 
 
-class Headers(dict[str, Any]):
-    """Names match in any letter case, and keep the case they came with."""
-
-    __slots__ = ()
-
-    @classmethod
-    def joined(cls, pairs: Iterable[tuple[str, str]]) -> Headers:
-        """Received headers: lower-case names, and repeated ones joined as HTTP defines."""
-        found: dict[str, str] = {}
-        for name, value in pairs:
-            name = name.lower()
-            found[name] = f"{found[name]}, {value}" if name in found else value
-        return cls(found)
-
-    def under(self, others: Mapping[Any, Any]) -> Headers:
-        """These headers, with the others in place of those of the same name."""
-        replaced = {str(name).lower() for name in others}
-        return Headers({**{name: value for name, value in self.items() if str(name).lower() not in replaced}, **others})
-
-    def spelling(self, name: str) -> str:
-        if dict.__contains__(self, name):
-            return name
-        lowered = name.lower()
-        for key in self:
-            if key.lower() == lowered:
-                return key
-        return name
-
-    def __getitem__(self, name: str) -> Any:
-        return dict.__getitem__(self, self.spelling(name))
-
-    def __setitem__(self, name: str, value: Any) -> None:
-        dict.__setitem__(self, self.spelling(name), value)
-
-    def __delitem__(self, name: str) -> None:
-        dict.__delitem__(self, self.spelling(name))
-
-    def __contains__(self, name: Any) -> bool:
-        return dict.__contains__(self, self.spelling(str(name)))
-
-    def get(self, name: str, default: Any = None) -> Any:
-        return dict.get(self, self.spelling(name), default)
-
-    def pop(self, name: str, *default: Any) -> Any:
-        return dict.pop(self, self.spelling(name), *default)
-
-
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
@@ -161,13 +118,13 @@ def type_name(value: Any) -> str:
 
 
 def a_type(value: Any) -> str:
-    """The type with its article, for sentences."""
+    """Return the type with its article, for sentences."""
     name = type_name(value)
     return name if name in ("null", "bytes") else f"an {name}" if name[0] in "aeiou" else f"a {name}"
 
 
 def equal(left: Any, right: Any) -> bool:
-    """Equality as JSON: 1 equals 1.0, but never true."""
+    """Return whether two values are equal as JSON: 1 equals 1.0, but never true."""
     if isinstance(left, str) or (type(left) is type(right) is int):
         return bool(left == right)
     if isinstance(left, dict):
@@ -261,7 +218,7 @@ def derived_from(source: Any, value: Any) -> Any:
 
 
 def as_text(value: Any) -> str:
-    """Text stays as it is; other values are written as JSON."""
+    """Return text as it is, and any other value as JSON."""
     if isinstance(value, str):
         return value
     if isinstance(value, Written):
@@ -295,7 +252,7 @@ def to_base64(data: bytes) -> str:
 
 
 def from_base64(text: Any) -> bytes:
-    """Either alphabet, with or without padding and line breaks."""
+    """Decode Base64 in either alphabet, with or without padding and line breaks."""
     compact = b"".join(as_bytes(text).split()).rstrip(b"=")
     try:
         return base64.b64decode(compact + b"=" * (-len(compact) % 4), altchars=b"-_", validate=True)
@@ -311,7 +268,7 @@ def from_hex(text: Any) -> bytes:
 
 
 def merge(under: Any, over: Any) -> Any:
-    """Objects merge at every depth; anything else is replaced."""
+    """Return `over` laid on `under`. Objects merge at every depth, and anything else is replaced."""
     if not (isinstance(under, dict) and isinstance(over, dict)):
         return over
     merged = dict(under)
@@ -321,7 +278,7 @@ def merge(under: Any, over: Any) -> Any:
 
 
 def nested(keys: Sequence[str], value: Any) -> Any:
-    """The value under these keys, each inside the one before."""
+    """Return the value under these keys, each inside the one before."""
     for key in reversed(keys):
         value = {key: value}
     return value
@@ -331,13 +288,13 @@ _ENDS = {"first": 0, "last": -1}
 
 
 def list_index(key: str) -> int | None:
-    """The position that a path's key means in a list, if it means one."""
+    """Return the position that a path's key means in a list, if it means one."""
     digits = key.removeprefix("-")
     return int(key) if digits.isascii() and digits.isdigit() and len(digits) < 19 else _ENDS.get(key)
 
 
 def child(value: Any, key: str) -> Any:
-    """One step along a path, or MISSING."""
+    """Return what one key of a path leads to, or MISSING."""
     if isinstance(value, dict):
         return value.get(key, MISSING)
     if isinstance(value, list) and (index := list_index(key)) is not None and -len(value) <= index < len(value):

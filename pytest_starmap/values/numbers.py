@@ -77,6 +77,13 @@ def from_decimal(number: Decimal) -> float:
     return rounded if not number.is_finite() or exact(rounded) == number else Written(str(number))
 
 
+def as_json_number(number: Decimal) -> float:
+    """Return a Decimal from users' Python code as the number that its text would be in JSON."""
+    if not number.is_finite():
+        return float(number)
+    return int(number) if number.as_tuple().exponent == 0 else parse_float(str(number))
+
+
 def is_whole(number: float) -> bool:
     return isinstance(number, int) or ((digits := exact(number)).is_finite() and digits == digits.to_integral_value())
 

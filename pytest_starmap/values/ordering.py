@@ -6,9 +6,8 @@ import re
 from typing import Any
 
 from ..errors import Fault
-from ..values.data import Garbled, a_type, is_number, type_name
-from ..values.times import read_instant
-from .absence import GARBLED
+from .data import GARBLED, Garbled, a_type, is_number, type_name
+from .times import read_instant
 
 _NUMERAL = re.compile(r"\s*+[-+]?(?:\d++(?:[.,]\d++)?|\.\d++)(?:[eE][-+]?\d{1,3})?\s*+")
 _VERSION = re.compile(r"v?\d{1,18}(?:\.\d{1,18})++")
@@ -21,25 +20,25 @@ def ranks(values: list[Any]) -> list[Any]:
     if not all(isinstance(value, str) for value in values):
         other = next((value for value in values if type_name(value) != type_name(values[0])), values[0])
         raise Fault(f"can't compare {a_type(values[0])} with {a_type(other)}")
-    if any(isinstance(value, Garbled) for value in values):
-        raise Fault(GARBLED)
     instants = [instant for value in values if (instant := read_instant(value))]
-    if not instants:
-        return values
     if len(instants) < len(values):
-        raise Fault("can't compare a date with text that is no ISO 8601 or HTTP date")
+        return values
     if len({instant.has_offset for instant in instants}) > 1:
         raise Fault("can't compare a time that has an offset with one that has none; add one, as in T00:00:00Z")
     return instants
 
 
 def sizes(values: list[Any]) -> list[Any]:
-    """Return the ranks of values of which the greater is asked. Digits in text would give the wrong answer."""
+    """Return the ranks of values of which the greater is asked, for which not all text will do."""
     found = ranks(values)
     if not found or not isinstance(found[0], str):
         return found
+    if any(isinstance(text, Garbled) for text in found):
+        raise Fault(GARBLED)
+    if any(map(read_instant, found)):
+        raise Fault("can't compare a date with text that is no ISO 8601 or HTTP date")
     if all(_NUMERAL.fullmatch(text) for text in found) or (len(found) == 2 and _one_is_a_numeral(*found)):
-        raise Fault('numbers in text would be compared as text, where "9" is above "10"; add |float to the path')
+        raise Fault('numbers in text would be compared as text, where "9" is above "10"; add |float')
     if all(_VERSION.fullmatch(text) for text in found):
         return [[int(part) for part in text.removeprefix("v").split(".")] for text in found]
     return found
