@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..values.data import MISSING, equal
@@ -30,14 +29,15 @@ class Pair(NamedTuple):
     is_met: bool = False  # the two are known to fit
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     """One way to compare whole values. The expected one may hold placeholders."""
 
     allows_more_keys: bool = False
     any_order: bool = False
 
     def fits(self, actual: Any, expected: Any) -> bool:
+        if type(actual) is type(expected) and type(actual) in (str, int, bool):
+            return bool(actual == expected)
         if isinstance(expected, dict):
             if not isinstance(actual, dict):
                 return False

@@ -28,17 +28,19 @@ def _result_names(check: Check, scope: Scope) -> list[str]:
 def evaluate(check: Check, root: Mapping[str, Any], scope: Scope) -> Checked:
     """Make a check on a result. Raises Fault if the mistake is in the starmap."""
     try:
+        if check.path.is_plain and not check.each and check.op.name != "matches":
+            return _evaluate(check, root, scope)  # it has one pattern at most, which has its own limit
         with SharedTimeLimit():
-            if check.uses and (names := _result_names(check, scope)):
-                return _evaluate_with_result(check, root, scope, names)
-            return _compared(check, expected_of(check, scope), root, scope)
+            return _evaluate(check, root, scope)
     except Fault as fault:
         raise fault.at(check.where) from None
     except RecursionError:
         raise Fault("the value is nested too deeply to compare", where=check.where) from None
 
 
-def _evaluate_with_result(check: Check, root: Mapping[str, Any], scope: Scope, names: list[str]) -> Checked:
+def _evaluate(check: Check, root: Mapping[str, Any], scope: Scope) -> Checked:
+    if _READABLE.isdisjoint(check.uses) or not (names := _result_names(check, scope)):
+        return _compared(check, expected_of(check, scope), root, scope)
     if isinstance(check.value, Template) and check.value.text.strip("{} ") == check.path.text:
         raise Fault(f"the check compares `{check.path.text}` with itself, so it would prove nothing")
     inner = scope.child({name: root[name] for name in names if name in root})

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import operator
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from ..errors import Fault, Source, describe, suggest
@@ -145,7 +145,7 @@ def _a_type_name(value: Any, source: Source) -> str:
 
 
 def _whole_value_op(name: str, accepts: Callable[[Any, Source], Any], comparison: Comparison) -> Op:
-    unordered = replace(comparison, any_order=True)
+    unordered = comparison._replace(any_order=True)
     return Op(
         name, comparison.fits, accepts, comparison.differences, Op(name, unordered.fits, accepts, unordered.differences)
     )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from ..errors import Where
@@ -30,12 +31,8 @@ class Path:
     keys: tuple[str, ...]  # the literal keys, in order
     trail: tuple[str, ...]  # the keys with the suffixes among them, as in ("token", "|len"); masking judges by this
     uses: frozenset[str]
-    variable: str | None = None  # NAME, if the path starts at `vars.NAME`
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether the path is only literal keys."""
-        return len(self.keys) == len(self.parts)
+    is_plain: bool  # it is only literal keys
+    variable: str | None  # NAME, if the path starts at `vars.NAME`
 
     def is_just(self, *keys: str) -> bool:
         return self.keys == keys and self.is_plain
@@ -63,7 +60,7 @@ class Check:
     word: bool = False  # the value was written as a bare word
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Found:
     """What a path led to."""
 
@@ -89,7 +86,7 @@ class Miss(NamedTuple):
         return bool(self.broken) and not is_empty(self.there) and child(self.there, "body_text") != ""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Checked:
     """A check that was made, and how it came out."""
 
@@ -101,7 +98,7 @@ class Checked:
     dropped: int = 0  # as in Found
     miss: Miss | None = None
     reason: str = ""
-    differences: list[Difference] = field(default_factory=list)
+    differences: Sequence[Difference] = ()
     incomparable: bool = False
 
     @property

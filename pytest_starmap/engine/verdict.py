@@ -80,9 +80,9 @@ def check(outcome: Outcome, checks: Iterable[Check], scope: Scope, dry: bool) ->
     """Evaluate every check, so that the report shows all that fail."""
     assert outcome.result is not None
     root = outcome.result.mapping()
-    unfound = {problem.unfound[0].alias for problem in outcome.problems if problem.unfound}
+    unfound = [problem.unfound[0].alias for problem in outcome.problems if problem.unfound] if outcome.problems else ()
     for each in checks:
-        if not unfound.isdisjoint(each.uses):
+        if unfound and not each.uses.isdisjoint(unfound):
             continue  # the step has failed on the alias already; "undefined" would make it look like a typo
         try:
             if dry:

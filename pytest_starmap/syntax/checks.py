@@ -93,7 +93,7 @@ def _path(text: str, parts: tuple[Part, ...], is_whole: bool) -> Path:
         if variable in ("env", "template_vars"):
             raise Fault(f"`{variable}` is not a variable", "give a variable that value with `template_vars`")
         uses |= {variable}
-    return Path(text, parts, tuple(keys), tuple(trail), uses, variable)
+    return Path(text, parts, tuple(keys), tuple(trail), uses, len(keys) == len(parts), variable)
 
 
 def _key(text: str, at: int, where: Where) -> Part:

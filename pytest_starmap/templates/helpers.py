@@ -16,15 +16,13 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, unquote_plus
 from urllib.parse import urlencode as encode_pairs
 
-from jinja2 import Undefined
-
 from .. import limits
 from ..errors import Fault, Source, read_bytes
 from ..masking.secrets import Secrets
 from ..values import compression, data
 from ..values.data import MISSING, a_type, as_bytes, from_base64, from_hex, is_empty, is_number
 from ..values.times import read_instant
-from .sizes import allow, too_large
+from .sizes import Unset, allow, too_large
 from .urltext import Encoded, Raw, keeping_gaps
 
 _ISO = "%Y-%m-%dT%H:%M:%SZ"
@@ -76,7 +74,7 @@ def pick(obj: Any, path: Any, default: Any = None) -> Any:
 
 
 def coalesce(*values: Any) -> Any:
-    return next((value for value in values if not isinstance(value, Undefined) and not is_empty(value)), None)
+    return next((value for value in values if not isinstance(value, Unset) and not is_empty(value)), None)
 
 
 coalesce.takes_undefined = True  # type: ignore[attr-defined]

@@ -12,12 +12,17 @@ from jinja2.visitor import NodeTransformer
 from ..errors import Fault, suggest
 from ..values.numbers import parse_float
 from .conditions import ORDERINGS, are_equal, as_condition, is_in, is_ordered
-from .sandbox import TRUTH_TEST, Sandbox, concat
+from .sandbox import TRUTH_TEST, Sandbox, Unknown, concat
 
 _DECIMAL = re.compile(r"(?<![\w.])\d++\.\d++")
 # How many arguments each of these filters has when it is given no test, and so goes by truth.
 _SELECTING = {"select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
 _COMPARING = {"eq": "are_equal", "ne": "are_equal", "in": "is_in", "notin": "is_in"}
+
+
+def no_value() -> Unknown:
+    """Return what an `if` without an `else` gives when it is false. Jinja's own answer would read as empty text."""
+    return Unknown(hint="the expression gives no value\ngive `if` an `else`")
 
 
 def _uncopied(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -33,7 +38,7 @@ def _uncopied(function: Callable[..., Any]) -> Callable[..., Any]:
 # What a rewritten expression calls. Users' names get a prefix, so that they can't hide these.
 INSERTED = {
     function.__name__: _uncopied(function)
-    for function in (concat, as_condition, are_equal, is_in, is_ordered, parse_float)
+    for function in (concat, as_condition, are_equal, is_in, is_ordered, no_value, parse_float)
 }
 
 
@@ -91,6 +96,7 @@ class Rewriter(NodeTransformer):
     def visit_CondExpr(self, node: nodes.CondExpr) -> nodes.Node:
         self.generic_visit(node)
         node.test = _call("as_condition", node.test)
+        node.expr2 = node.expr2 or _call("no_value")
         return node
 
     def visit_Compare(self, node: nodes.Compare) -> nodes.Node:

@@ -16,7 +16,7 @@ from ..values.convert import to_bool, to_float, to_int
 from ..values.data import MISSING, Lazy, as_text, derived_from, dumps, is_number
 from ..values.numbers import ARITHMETIC, exact, from_decimal, total
 from .conditions import are_equal, as_condition, is_in
-from .sizes import allow, foresee, foresee_operator
+from .sizes import Unset, allow, foresee, foresee_operator
 from .sizes import settle as settle
 from .urltext import Encoded, Gapped, joined, keeping_gaps
 
@@ -32,7 +32,7 @@ _TESTS: dict[str, Callable[..., bool]] = {
 }
 
 
-class Unknown(ChainableUndefined, StrictUndefined):
+class Unknown(Unset, ChainableUndefined, StrictUndefined):
     """An undefined value. `a.b.c` can be tested even if `a` is one; any other use raises."""
 
     __slots__ = ()

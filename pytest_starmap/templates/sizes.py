@@ -8,8 +8,6 @@ from collections.abc import Coroutine, Iterator, Mapping, Set, ValuesView
 from decimal import Decimal
 from typing import Any, NoReturn
 
-from jinja2 import Undefined
-
 from .. import limits
 from ..errors import Fault
 from ..values.data import as_text, is_number
@@ -20,6 +18,12 @@ from ..values.numbers import as_json_number
 _PADDING = {"center", "ljust", "rjust", "zfill", "expandtabs", "indent", "batch", "slice", "to_bytes", "tojson"}
 _WIDE_FORMAT = re.compile(r"[%:][^%{}\s]{0,3}?(\d{8,}|\*)|:[^{}]{0,3}\{")
 MAX_BITS = 14_000  # about the 4,300 digits that Python agrees to print
+
+
+class Unset:
+    """The base of a template's undefined values, which can be told by it without importing Jinja. `str` raises."""
+
+    __slots__ = ()
 
 
 def too_large() -> NoReturn:
@@ -44,9 +48,8 @@ def settle(value: Any) -> tuple[Any, int]:
             return part
         if isinstance(part, Decimal):
             return as_json_number(part)
-        if isinstance(part, Undefined):
-            str(part)
-            raise Fault("the expression gives no value", "give `if` an `else`")
+        if isinstance(part, Unset):
+            return str(part)
         if depth > limits.NESTING:
             raise Fault(f"the value is nested deeper than the limit of {limits.NESTING}")
         if dataclasses.is_dataclass(part) and not isinstance(part, type):

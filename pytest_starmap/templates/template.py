@@ -124,6 +124,8 @@ def _url_places(parts: tuple[str | Expression, ...]) -> dict[int, _UrlPlace]:
 
 def _in_url(value: Any, place: _UrlPlace, part: Expression) -> Any:
     """Return a value as it goes into a URL, where it stays one value whatever it holds."""
+    if type(value) is str and value.isascii() and value.isalnum():
+        return value
     if place is _UrlPlace.FREE or type(value) is int or isinstance(value, Raw | Pending):
         return value
     text, outline = as_text(value), outline_of(value)
