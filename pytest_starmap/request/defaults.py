@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from ..model import Setting, Step
 from ..protocols import urls
 from ..protocols.base import Protocol
 from ..templates.scope import Scope
-from ..templates.template import Dynamic, names_in, render
+from ..templates.dynamic import Dynamic, is_dynamic, names_in, render
 from ..values.data import Pending, as_text
 from . import kinds
 from .env import TOP_DEFAULTS, MergedEnv
@@ -23,14 +24,20 @@ _FOR_ONE_ORIGIN = ("headers", "params", "auth", "cookies")
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/?#]*@")
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Defaults:
     """What the env offers one protocol, with or without a service. The fields are not yet rendered."""
 
+    protocol: Protocol
     fields: Layer
     places: dict[str, Where]  # of the fields that stand in a file
     owner: str  # names the section or the service in messages
     homes: tuple[str, ...] = ("base_url",)  # the fields that may hold the URL which its credentials are for
+
+    @functools.cached_property
+    def constant(self) -> Layer | None:
+        """The normalized fields, if none holds a template, so that they are the same for every request."""
+        return None if is_dynamic(self.fields) else normalized(self.fields, self.protocol)
 
 
 class Merged(NamedTuple):
@@ -69,7 +76,7 @@ class RunEnv:
             if near := one_typo_from(str(name), protocol.fields):
                 cause = f"the section `{protocol.section}:` holds request fields, and `{name}` is not one"
                 raise Fault(cause, f"did you mean `{near}`?", places.get(name))
-        return Defaults(_known_to(protocol, top | section), places, f"`{protocol.section}:`")
+        return Defaults(protocol, _known_to(protocol, top | section), places, f"`{protocol.section}:`")
 
     def _of_service(self, protocol: Protocol, service: Service) -> Defaults:
         section, own = self.defaults(protocol), _known_to(protocol, service.fields)
@@ -83,7 +90,7 @@ class RunEnv:
         places = {name: where for name, where in section.places.items() if name not in own}
         places |= self._places(f"services.{service.name}.", own)
         homes = ("url", "base_url") if "url" in own and "base_url" not in own else ("base_url",)
-        return Defaults(kept | own, places, f"the service `{service.name}`", homes)
+        return Defaults(protocol, kept | own, places, f"the service `{service.name}`", homes)
 
     def _places(self, prefix: str, fields: Layer) -> dict[str, Where]:
         found = {name: self.values.places.get(prefix + name) for name in fields}
@@ -206,9 +213,12 @@ def _with_host_defaults(stated: Layer, defaults: Defaults, protocol: Protocol, s
     """Merge for a protocol whose address is a `host`, which is the only one that gets the defaults' credentials."""
     # A guest such as grpc logs in with headers, and they are for one port. Mail has several ports on one host.
     credential, parts = ("headers", ("host", "port")) if protocol.guest else ("password", ("host",))
-    address = {name: defaults.fields[name] for name in ("url", *parts) if name in defaults.fields}
-    offered = normalized(render({**inherited(defaults.fields, stated), **address}, scope), protocol)
-    if offered.get(credential) in (None, {}) or (credential == "password" and "password" in stated):
+    if defaults.constant is None:
+        address = {name: defaults.fields[name] for name in ("url", *parts) if name in defaults.fields}
+        offered = normalized(render({**inherited(defaults.fields, stated), **address}, scope), protocol)
+    else:
+        offered = render(defaults.constant, scope)  # a copy, since a protocol may change what it gets
+    if offered.get(credential) in (None, {}) or credential not in inherited(offered, stated):
         return Merged(overlay(offered, stated))
     if "host" not in offered:
         cause = f"the {credential} in {defaults.owner} may go only to the `host` beside it, and there is none"

@@ -18,7 +18,7 @@ from ..protocols.urls import origin
 from ..syntax.mappings import unknown_field
 from ..templates.expressions import env_view
 from ..templates.scope import Scope
-from ..templates.template import render
+from ..templates.dynamic import render
 from . import auth, kinds
 from .contracts import ContractCheck, Contracts
 from .defaults import Defaults, RunEnv, origin_text, with_defaults

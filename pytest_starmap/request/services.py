@@ -9,7 +9,7 @@ from ..errors import Fault, Where, suggest
 from ..model import Setting
 from ..protocols.base import Protocol
 from ..templates.scope import Scope
-from ..templates.template import render
+from ..templates.dynamic import render
 from ..values.data import Pending, a_type, as_text
 from .env import MergedEnv
 from .layers import Layer, written_scheme

@@ -10,7 +10,7 @@ from ..model import Fields, Step
 from ..protocols.base import Protocol
 from ..syntax.mappings import unknown_field
 from ..templates.scope import Scope
-from ..templates.template import Dynamic, render
+from ..templates.dynamic import Dynamic, render
 from ..values.data import MISSING
 from .layers import Layer, normalized, overlay
 from .toolkit import Toolkit
