@@ -11,8 +11,8 @@ from ..errors import Fault, Where, one_typo_from
 from ..model import Setting, Step
 from ..protocols import urls
 from ..protocols.base import Protocol
-from ..templates.scope import Scope
 from ..templates.dynamic import Dynamic, is_dynamic, names_in, render
+from ..templates.scope import Scope
 from ..values.data import Pending, as_text
 from . import kinds
 from .env import TOP_DEFAULTS, MergedEnv

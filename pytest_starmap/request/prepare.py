@@ -16,9 +16,10 @@ from ..protocols.net import perform
 from ..protocols.tables import BODIES
 from ..protocols.urls import origin
 from ..syntax.mappings import unknown_field
+from ..templates.dynamic import render
 from ..templates.expressions import env_view
 from ..templates.scope import Scope
-from ..templates.dynamic import render
+from ..templates.urltext import CHANGING, refuse_lost_target
 from . import auth, kinds
 from .contracts import ContractCheck, Contracts
 from .defaults import Defaults, RunEnv, origin_text, with_defaults
@@ -105,7 +106,7 @@ def _prepared(own: Layer, request: Fields, step_env: StepEnv, scope: Scope, arou
     place = _Places(request, step_env, defaults)
     for name in own.keys() - protocol.fields.keys():
         raise unknown_field(name, protocol.fields, f"this {protocol.kind} request").at(place(name))
-    own = normalized(own, protocol)
+    rendered, own = own, normalized(own, protocol)
     under = step_env.fields_for(protocol, env.toolkit, around.names_read)
     stated = overlay(under, own)
     for name in protocol.selectors:
@@ -115,6 +116,13 @@ def _prepared(own: Layer, request: Fields, step_env: StepEnv, scope: Scope, arou
     merged, is_elsewhere, withheld = with_defaults(stated, defaults, protocol, scope.with_env(env.values))
     if "method" in protocol.fields and merged.get("method") is None:
         merged = {**merged, "method": _method(own, merged)}
+    if (verb := str(merged.get("method") or merged.get("action")).upper()) in CHANGING:
+        refuse_lost_target(verb, request.data, rendered)
+        for written, values in step_env.written_and_rendered():
+            refuse_lost_target(verb, written, values)
+        if not is_elsewhere:
+            inherited = _inherited_params(stated, defaults)
+            refuse_lost_target(verb, inherited, render(inherited, scope.with_env(env.values)))
     jar = around.jar.for_service(service.name) if service else around.jar
 
     def finished(fields: Layer) -> Exchange:
@@ -135,6 +143,14 @@ def _prepared(own: Layer, request: Fields, step_env: StepEnv, scope: Scope, arou
     contract = around.contracts.named_by(fields["openapi"], place("openapi")) if "openapi" in fields else None
     check = ContractCheck(contract, exchange, applies="openapi" in stated or not is_elsewhere) if contract else None
     return Prepared(protocol, exchange, withheld, login, check)
+
+
+def _inherited_params(stated: Layer, defaults: Defaults) -> Layer:
+    """Return the env's `params`, as written, that the request leaves in force."""
+    own, written = stated.get("params", {}), defaults.fields.get("params")
+    if not (isinstance(own, dict) and isinstance(written, dict)):
+        return {}
+    return {"params": {name: value for name, value in written.items() if name not in own}}
 
 
 def _protocol(own: Layer, step_env: StepEnv, env: RunEnv, service: Service | None) -> Protocol:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from ..errors import Fault, Where, suggest
 from ..model import Setting
 from ..protocols.base import Protocol
-from ..templates.scope import Scope
 from ..templates.dynamic import render
+from ..templates.scope import Scope
 from ..values.data import Pending, a_type, as_text
 from .env import MergedEnv
 from .layers import Layer, written_scheme

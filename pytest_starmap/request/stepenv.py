@@ -9,8 +9,8 @@ from ..errors import Where
 from ..model import Fields, Step
 from ..protocols.base import Protocol
 from ..syntax.mappings import unknown_field
-from ..templates.scope import Scope
 from ..templates.dynamic import Dynamic, render
+from ..templates.scope import Scope
 from ..values.data import MISSING
 from .layers import Layer, normalized, overlay
 from .toolkit import Toolkit
@@ -48,6 +48,9 @@ class StepEnv:
 
     def place(self, name: str) -> Where | None:
         return next((fields.place(name) for fields, _ in reversed(self._layers) if name in fields.data), None)
+
+    def written_and_rendered(self) -> list[tuple[Layer, Layer]]:
+        return [(fields.data, render(values, self.scope)) for fields, values in self._layers]
 
     def everything(self) -> Layer:
         """Return all its values, as clues to the protocol."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..checks.ops import OPS, custom_op
 from ..contracts.schema import SCHEMA
+from ..contracts.snapshots import MATCHES
 from ..model import Vocabulary
 from ..protocols.base import Protocol
 from ..protocols.tables import COMMON
@@ -45,7 +46,7 @@ class Toolkit:
                 # Where protocols disagree on what a field holds, that is checked once the protocol is known.
                 any_response[name] = inner if any_response.get(name, inner) == inner else None
         self.vocabulary = Vocabulary(
-            ops={op.name: op for op in (*OPS, SCHEMA, *(custom_op(*pair) for pair in ops.items()))},
+            ops={op.name: op for op in (*OPS, SCHEMA, MATCHES, *(custom_op(*pair) for pair in ops.items()))},
             helpers={**HELPERS, **helpers},
             fields=fields,
             shapes=shapes,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Iterator
@@ -55,9 +56,13 @@ class ApiDocument:
         self.source = source
         self.root = file.root
         self.version = _version(self.root)
-        self.operations = list(self._operations())
-        if not self.operations:
-            raise self.root["paths"].fault("the document describes no operation", "list them under `paths`")
+
+    @functools.cached_property
+    def operations(self) -> list[Operation]:
+        """Every operation. Asking raises Fault if there is none, as in a file that only holds shared schemas."""
+        if operations := list(self._operations()):
+            return operations
+        raise self.root["paths"].fault("the document describes no operation", "list them under `paths`")
 
     def _operations(self) -> Iterator[Operation]:
         for path, item in self.root["paths"].resolved().entries():
