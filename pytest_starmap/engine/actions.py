@@ -10,8 +10,8 @@ from typing import Any
 
 from ..errors import Fault
 from ..model import Fields
-from ..templates.sandbox import settle
 from ..templates.scope import Scope
+from ..templates.sizes import settle
 from ..templates.template import render
 from ..values.data import Pending, a_type, is_pending
 from . import settings

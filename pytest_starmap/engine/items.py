@@ -6,7 +6,7 @@ import re
 from typing import TypeVar
 
 from ..checks import shapes
-from ..checks.paths import Check
+from ..checks.records import Check
 from ..model import Extract, Step
 from .outcome import Outcome, Problem, ProblemKind
 

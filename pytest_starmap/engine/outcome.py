@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from ..checks.paths import Checked, Miss
+from ..checks.records import Checked, Miss
 from ..errors import Fault, Faults, Where, faults_of
 from ..masking.secrets import Secrets
 from ..model import Extract, Step

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from ..checks.paths import Check
+from ..checks.records import Check
 from ..errors import Fault
 from ..model import Extract
 from ..protocols.base import BrokeOff, Exchange, Protocol

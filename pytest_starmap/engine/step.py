@@ -8,7 +8,8 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from ..checks.paths import Check, Checked, evaluate, expected_of
+from ..checks.evaluation import evaluate, rehearse_check
+from ..checks.records import Check, Checked
 from ..errors import Fault, Faults
 from ..model import Script, Step
 from ..plan.usage import when_comes_last
@@ -196,7 +197,7 @@ class StepRun:
             outcome.seconds = time.perf_counter() - clock
             if context.dry:
                 for check in step.all_checks()[len(step.checks) :]:
-                    expected_of(check, self.env.scope)
+                    rehearse_check(check, self.env.scope)
             elif (hook := context.workspace.hooks.after_step) and outcome.result:
                 await context.compute(True, hook, context.test, outcome.result.mapping())
         except Fault as fault:

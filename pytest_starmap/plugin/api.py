@@ -24,7 +24,7 @@ from ..protocols.cookies import Jar
 from ..report.failure import as_plain_text
 from ..syntax.parsing import Parsing
 from ..syntax.scripts import script_from_data
-from ..templates.expressions import env_view
+from ..templates.variables import env_view
 from . import internals
 from .driver import Turn
 from .failures import CheckFailed, StarmapError, StarmapWarning
