@@ -22,7 +22,7 @@ from ..model import Document, Script, Step, Task, Variable
 from ..templates.expressions import Expression
 from ..templates.template import Template
 from .library import Library
-from .references import GETENV, Reference, plain_reference, references_in
+from .references import GETENV, Reference, plain_reference, references_in, references_under_secret_keys
 
 _STAND_IN = "Zq0stand0in0"  # takes an expression's place, so that the text around it can be judged
 _MOST_KEYS = 10  # a variable that is set from a part of itself would make a reference grow without end
@@ -35,14 +35,14 @@ class Site(NamedTuple):
     item: str = ""  # the name under which the list of the nearest `foreach` is defined
 
 
-class Reading(NamedTuple):
+class VariableRead(NamedTuple):
     """A part of a variable, as some task reads it."""
 
     reference: Reference
     task: Task | None
 
 
-class Definition(NamedTuple):
+class Assignment(NamedTuple):
     """One place that sets a variable."""
 
     data: Any  # as written; None if only the run can know it
@@ -65,10 +65,10 @@ class Credentials:
         self._library = library
         self._names = names
         # By name, and then by the one task that can see them, or by None if all can.
-        self._definitions: dict[str, dict[Task | None, list[Definition]]] = defaultdict(lambda: defaultdict(list))
-        self._sent: list[Reading] = []
+        self._assignments: dict[str, dict[Task | None, list[Assignment]]] = defaultdict(lambda: defaultdict(list))
+        self._sent: list[VariableRead] = []
         self._shared_tasks: set[Task] = set()
-        self._define("env", Definition(env, Site()))
+        self._define("env", Assignment(env, Site()))
         self._define_all(document.template_vars, Site())
         self._read_scripts(document.hooks.values(), Site())
         for task in document.tasks:
@@ -91,18 +91,18 @@ class Credentials:
                 secrets.add(os.environ.get(keys[0]))
             elif name == "env" and keys[:1] in ((), ("*",)):
                 continue  # one value of the env is meant, and the others, such as `base_url`, must stay readable
-            by_owner = self._definitions.get(name, {})
+            by_owner = self._assignments.get(name, {})
             for owner in (None, reader) if reader else by_owner:
                 if (name, keys, owner) not in traced:
                     traced.add((name, keys, owner))
-                    for definition in by_owner.get(owner, ()):
-                        waiting += _teach(secrets, name, keys, definition)
+                    for assignment in by_owner.get(owner, ()):
+                        waiting += _teach(secrets, name, keys, assignment)
 
     def _read_task(self, task: Task, site: Site) -> None:
         self._read_scripts((task.prefix, task.body, task.suffix, task.rule), site)
         for row in task.cases:
             for name, value in row.values.items():
-                self._definitions[name][site.task].append(Definition(value, site))
+                self._assignments[name][site.task].append(Assignment(value, site))
             self._define_all(row.templates, site)
 
     def _read_scripts(self, scripts: Iterable[Script | None], site: Site) -> None:
@@ -113,7 +113,7 @@ class Credentials:
     def _read_step(self, step: Step, site: Site) -> None:
         if step.foreach:
             outer, site = site, Site(site.task, f"the list of step {id(step)}")
-            self._define(site.item, Definition(step.foreach.value, outer))
+            self._define(site.item, Assignment(step.foreach.value, outer))
         for fields in (step.request, step.env, step.shared_env):
             if fields:
                 self._find_sent(fields.data, "", False, site)
@@ -121,14 +121,14 @@ class Credentials:
             self._find_sent(step.security.data.get("key"), "", True, site)
             self._find_sent(step.security.data, "", False, site)
             if isinstance(output := step.security.data.get("output"), str):
-                self._definitions[output][None].append(Definition(None, site, step.security.where))
+                self._assignments[output][None].append(Assignment(None, site, step.security.where))
         self._define_all(step.variables + step.later_variables, site)
         for name, value in step.arguments.items() if isinstance(step.arguments, dict) else ():
-            self._define(str(name), Definition(value, site))
+            self._define(str(name), Assignment(value, site))
         for extract in step.extracts:
             keys = extract.path.keys
             data = _Copy(keys[1:]) if len(keys) > 1 and keys[0] == "vars" else None
-            self._definitions[extract.alias][None].append(Definition(data, site, extract.where))
+            self._assignments[extract.alias][None].append(Assignment(data, site, extract.where))
         for inner in step.items + step.during:
             self._read_step(inner, site)
         if step.use:
@@ -137,11 +137,11 @@ class Credentials:
 
     def _define_all(self, variables: Iterable[Variable], site: Site) -> None:
         for variable in variables:
-            self._define(variable.name, Definition(variable.value, site, variable.where))
+            self._define(variable.name, Assignment(variable.value, site, variable.where))
 
-    def _define(self, name: str, definition: Definition) -> None:
-        self._definitions[name][definition.site.task].append(definition)
-        self._find_sent(definition.data, name, self._names.is_secret(name), definition.site)
+    def _define(self, name: str, assignment: Assignment) -> None:
+        self._assignments[name][assignment.site.task].append(assignment)
+        self._find_sent(assignment.data, name, self._names.is_secret(name), assignment.site)
 
     def _find_sent(self, data: Any, name: str, is_secret: bool, site: Site) -> None:
         """Note what the templates in a credential's place read."""
@@ -169,29 +169,29 @@ class Credentials:
                 if any(start <= at < end for start, end in spans):
                     yield from references_in(part.text)
                 elif ":" in part.text:
-                    yield from references_in(part.text, under=self._names)
+                    yield from references_under_secret_keys(part.text, self._names)
             at += len(piece)
 
 
-def _teach(secrets: Secrets, name: str, keys: Keys, definition: Definition) -> Iterator[Reading]:
+def _teach(secrets: Secrets, name: str, keys: Keys, assignment: Assignment) -> Iterator[VariableRead]:
     """Tell `secrets` that this part of a variable is a credential, and yield what it is made from in turn."""
-    if definition.where or name == "env":
-        secrets.uses.note(name, definition.where, keys)
-    for key, part, rest in parts_at(definition.data, name, keys):
+    if assignment.where or name == "env":
+        secrets.uses.note(name, assignment.where, keys)
+    for key, part, rest in parts_at(assignment.data, name, keys):
         secrets.add(part, key)
-        yield from _sources(part, rest, definition.site)
+        yield from _sources(part, rest, assignment.site)
 
 
-def _reading(reference: Reference, site: Site) -> Reading:
+def _reading(reference: Reference, site: Site) -> VariableRead:
     if site.item and reference[0] == "item":
         reference = (site.item, "*", *reference[1:])
-    return Reading(reference, site.task)
+    return VariableRead(reference, site.task)
 
 
-def _sources(data: Any, keys: Keys, site: Site) -> Iterator[Reading]:
+def _sources(data: Any, keys: Keys, site: Site) -> Iterator[VariableRead]:
     """Yield what the data reads to make its value, or only the part of that value under `keys`."""
     if isinstance(data, _Copy):
-        yield Reading((*data.reference, *keys), None)
+        yield VariableRead((*data.reference, *keys), None)
     elif isinstance(data, dict | list):
         for part in data.values() if isinstance(data, dict) else data:
             yield from _sources(part, (), site)
