@@ -56,6 +56,7 @@ REFUSED = [
     ("Then response.status should be 404.", NOT_A_CHECK),
     ("Then response.status ≠ 200", NOT_A_CHECK),
     ("Then ok == false", NOT_A_CHECK),
+    ("`response.status == 200` means that all is well.", NOT_A_CHECK),
     ("And then response.status\n== 404", NOT_A_CHECK),
     ("然后response.status应为404", NOT_A_CHECK),
     ("此时 `response.body_json.rows` 为空。", NOT_A_CHECK),

@@ -13,6 +13,7 @@ from ..checks.shapes import ROOTS
 from ..checks.suffixes import SUFFIXES
 from ..errors import one_typo_from
 from ..model import Vocabulary
+from .inline import without_bullet
 
 _QUOTED = r""""[^"]*"|'[^']*'|“[^”]*”"""
 _TEMPLATE = r"\{\{[^{}]*\}\}"
@@ -39,6 +40,8 @@ _DEMANDED_VALUE = (
 _BARE_ROOTS = ("ok", "elapsed_ms", "value")
 _PATH_START = rf"(?:{'|'.join(ROOTS)})(?:\.[\w*{{-]|\[[\d?*\"'-]|\|\w)|(?:{'|'.join(_BARE_ROOTS)})\b"
 _FIRST_WORD = rf"((?:\[[^\]]*\]|{_TEMPLATE}|[^\s=!<>：])+)\s*(.*)"
+# A whole check in backticks, and then words.
+_SENTENCE_ABOUT_CHECK = r"`[^` ]+ [=!<>]+ [^`]+`,? [a-z]+ "
 # Too few words after a path to be a sentence about it.
 _TERSE = r"(?:(?:is|has|not)(?: \S+){2,3}|(?:[!-~]+|为|是)(?: \S+)?)?"
 # A claim in other words than ours, such as `is not empty` or `greater than 5`.
@@ -53,6 +56,8 @@ def is_check(line: str, plain: str, vocabulary: Vocabulary) -> bool:
     if not re.match(_PATH_START, plain) or not (match := re.fullmatch(_FIRST_WORD, plain)):
         return False
     path, rest = match.groups()
+    if re.match(_SENTENCE_ABOUT_CHECK, without_bullet(line).lstrip()):
+        return False
     if rest.startswith(("=", "!", "<", ">", "~")) or re.fullmatch(_CLAIM, rest):
         return True
     subject = re.match(SUBJECT % "", plain)

@@ -57,6 +57,19 @@ def find(role: str, text: Text, parsing: Parsing, is_fenced: bool = False) -> Fi
     return Findings(finder.fragments, finder.prose)
 
 
+def find_in_yaml(contents: list[Text], parsing: Parsing) -> Findings:
+    """Return the fragments of a block that has only these yaml fences, and so needs no reading line by line."""
+    fragments: list[Fragment] = []
+    for text in contents:
+        fence = text.at(-1)
+        fragments += parsing.attempt(fence, _yaml_fragments, text) or ()
+    return Findings(fragments, Prose(is_rule=False))
+
+
+def _yaml_fragments(text: Text) -> list[Fragment]:
+    return fragments_in(load_yaml(text.joined() + "\n", text.where), text.where)
+
+
 class _Finder:
     """Each method that takes an index reads what starts on that line, and returns the index of the line after it."""
 
@@ -120,14 +133,16 @@ class _Finder:
         return self.sentence(lines, index, line if lines.is_fenced else inline.unescaped(line), after_yaml)
 
     def step(self, data: Any, where: Where) -> None:
+        self.add(fragments_in(data, where))
+
+    def add(self, found: list[Fragment]) -> None:
         self.narration.meet_step()
-        found = fragments_in(data, where)
         self.fragments += found
         if self.prose.in_acceptance:
             self.prose.meet_step(any(has_action(fragment.data) for fragment in found))
 
     def yaml(self, text: Text) -> None:
-        self.step(load_yaml(text.joined() + "\n", text.where), text.where)
+        self.add(_yaml_fragments(text))
 
     def fence(self, fence: Fence, content: Text, where: Where) -> None:
         if fence.indent:

@@ -28,6 +28,8 @@ class RawBlock:
     lines: list[str] = field(default_factory=list)
     meta: list[Stated] = field(default_factory=list)
     cfg: list[tuple[Where, list[Stated]]] = field(default_factory=list)
+    yaml_fences: list[Text] = field(default_factory=list)  # the content of those that are labelled just `yaml`
+    has_other_lines: bool = False  # whether `lines` holds more than those fences
     is_broken: bool = False
 
 
@@ -57,6 +59,10 @@ def _take(text: Text, start: int, block: RawBlock, parsing: Parsing) -> int:
                 end, placeholder = _cfg(text, start, fence, block, parsing), META_PLACEHOLDER
             else:
                 end = fence_end(text, start, fence) + 1
+                if fence.words == ("yaml",) and fence.language == "yaml" and not fence.indent:
+                    block.yaml_fences.append(text.cut(start + 1, end - 1))
+                    block.lines += text.lines[start:end]
+                    return end
                 if role := role_of(fence):
                     content = Text(text.at(start + 1), dedent(text.lines[start + 1 : end - 1]))
                     block.meta.append(Stated(role, content, text.at(start), is_fenced=True))
@@ -70,7 +76,11 @@ def _take(text: Text, start: int, block: RawBlock, parsing: Parsing) -> int:
     except Fault as fault:
         parsing.faults.append(fault.at(text.at(start)))
         block.is_broken = True
-    block.lines += text.lines[start:end] if placeholder is None else [placeholder] * (end - start)
+    if placeholder is None:
+        block.lines += text.lines[start:end]
+        block.has_other_lines = True
+    else:
+        block.lines += [placeholder] * (end - start)
     return end
 
 
@@ -103,7 +113,7 @@ def _cfg(text: Text, start: int, fence: Fence, block: RawBlock, parsing: Parsing
             parsing.fault(text.at(index), "this line of `cfg` is not `key: value`", fix)
         index = end
     parsing.fault(text.at(start), "the `cfg` fence is never closed", f"close it with an unindented {fence.marker}")
-    block.is_broken = True
+    block.is_broken = block.has_other_lines = True
     return index
 
 

@@ -25,7 +25,7 @@ from .yamldata import load_yaml
 def read_hook(stated: Stated, parsing: Parsing) -> Script | None:
     """Return the hook or rule that a key of a task or of `cfg` states, or None if it is empty."""
     role, known = stated.key.removeprefix("global_"), len(parsing.faults)
-    fragments = _yaml_fragments(role, stated.value, parsing) if stated.is_fenced else None
+    fragments = _all_as_yaml(role, stated.value, parsing) if stated.is_fenced else None
     if fragments is None:
         findings = find(role, stated.value, parsing, stated.is_fenced)
     else:
@@ -38,7 +38,7 @@ def read_hook(stated: Stated, parsing: Parsing) -> Script | None:
     return script if role == stated.key else dataclasses.replace(script, is_global=True)
 
 
-def _yaml_fragments(role: str, text: Text, parsing: Parsing) -> list[Fragment] | None:
+def _all_as_yaml(role: str, text: Text, parsing: Parsing) -> list[Fragment] | None:
     """Return the fragments of a text that is all YAML: steps or, in a rule, a list of checks."""
     try:
         data = load_yaml(text.joined() + "\n", text.where)

@@ -84,10 +84,13 @@ class _YamlBuilder:
         before, height = self.values, 0
         self.values += 1
         if kind is events.ScalarEvent:
-            value: Any = self.text(event)
+            value: Any = event.value if event.value.isascii() else self.text(event)
             if not event.style and not (tag and tag.endswith("str")):
-                value = number(digits) if (digits := NUMBER.fullmatch(value)) else _WORDS.get(value, value)
-                if self.commented and isinstance(value, str):
+                if value in _WORDS:
+                    value = _WORDS[value]
+                elif value[0] in "-0123456789" and (digits := NUMBER.fullmatch(value)):
+                    value = number(digits)
+                elif self.commented:
                     self.refuse_cut(value, event.end_mark)
             if depth > self.deepest:
                 self.deepest = depth
@@ -102,9 +105,8 @@ class _YamlBuilder:
         return value
 
     def text(self, event: Any) -> str:
+        """Return the scalar's text without its stand-ins. ASCII text has none."""
         text: str = event.value
-        if text.isascii():
-            return text
         if event.style == '"':
             text = _HIDDEN_PAIR.sub(lambda match: json.loads(f'"{match[0].translate(_SHOW)}"'), text)
         text = text.translate(_SHOW)
@@ -150,11 +152,12 @@ class _YamlBuilder:
         result, inherited = Map(), []
         while type(event := self.next()) is not events.MappingEndEvent:
             line = self.line = self.first_line + event.start_mark.line
-            if type(event) is events.MappingStartEvent and event.flow_style and not result:
-                return self.respaced_template()
             if type(event) is not events.ScalarEvent:
+                if type(event) is events.MappingStartEvent and event.flow_style and not result:
+                    return self.respaced_template()
                 raise Fault("a key must be text", "put it in quotes")
-            key, value = self.text(event), self.node(self.next(), depth)
+            key = event.value if event.value.isascii() else self.text(event)
+            value = self.node(self.next(), depth)
             self.line = line
             if not event.style:
                 if key == "<<":
