@@ -115,9 +115,9 @@ def unchecked(text):
     [
         ("# rule: The price is right.", ["# rule: The price is right."]),
         ("# rule: > Only a quote.", ["# rule: > Only a quote."]),
-        ("# rule: ok == true\n#   The price is right.", ["#   The price is right."]),
-        ("```yaml rule\n- ok == true\n- The price is right.\n```", ["- The price is right."]),
-        ("# rule: All of these hold:\n#   ok == true\n#   > Why it matters.", []),
+        ("# rule: The price is right.\n#   ok == true", []),
+        ("```yaml rule\n- The price is right.\n- So is the name.\n```", ["- The price is right.", "- So is the name."]),
+        ("# rule: ok == true\n#   Acceptance: it is cheap.", ["#   Acceptance: it is cheap."]),
         ("# suffix: Tidy up.", []),
         ("# suffix: <<<\n```sh todo\nrm x\n```\n>>>", ["```sh todo"]),
         ("```js TODO\nresponse.status == 1\n---\n# name: b\n```", ["```js TODO"]),

@@ -38,10 +38,10 @@ class Findings(NamedTuple):
     unsent: tuple[Where, ...] = ()
 
 
-def find(role: str, text: Text, parsing: Parsing, is_fenced: bool = False) -> Findings:
+def find(text: Text, parsing: Parsing, is_fenced: bool = False) -> Findings:
     """Sort the text into fragments and prose, and add its faults to `parsing`."""
     known = len(parsing.faults)
-    finder = _Finder(role, parsing, tells_requests=True).read_all(text, is_fenced)
+    finder = _Finder(parsing, tells_requests=True).read_all(text, is_fenced)
     if not (told := tuple(finder.narration.requests)):
         return Findings(finder.fragments, finder.prose)
     if sum(has_action(fragment.data) for fragment in finder.fragments) == len(told):
@@ -52,7 +52,7 @@ def find(role: str, text: Text, parsing: Parsing, is_fenced: bool = False) -> Fi
     else:
         # Beside another request, the sentences only describe it.
         del parsing.faults[known:]
-        finder = _Finder(role, parsing, tells_requests=False).read_all(text, is_fenced)
+        finder = _Finder(parsing, tells_requests=False).read_all(text, is_fenced)
         return Findings(finder.fragments, finder.prose, told)
     return Findings(finder.fragments, finder.prose)
 
@@ -63,7 +63,7 @@ def find_in_yaml(contents: list[Text], parsing: Parsing) -> Findings:
     for text in contents:
         fence = text.at(-1)
         fragments += parsing.attempt(fence, _yaml_fragments, text) or ()
-    return Findings(fragments, Prose(is_rule=False))
+    return Findings(fragments, Prose())
 
 
 def _yaml_fragments(text: Text) -> list[Fragment]:
@@ -73,11 +73,11 @@ def _yaml_fragments(text: Text) -> list[Fragment]:
 class _Finder:
     """Each method that takes an index reads what starts on that line, and returns the index of the line after it."""
 
-    def __init__(self, role: str, parsing: Parsing, tells_requests: bool) -> None:
+    def __init__(self, parsing: Parsing, tells_requests: bool) -> None:
         self.parsing = parsing
         self.vocabulary = parsing.vocabulary
         self.fragments: list[Fragment] = []
-        self.prose = Prose(is_rule=role == "rule")
+        self.prose = Prose()
         self.narration = Narration(self.fragments, self.vocabulary, tells_requests)
         self.quotes = Quotes(self.vocabulary)
         self.after_yaml = False  # whether unfenced YAML ended just above

@@ -107,22 +107,24 @@ def _refuse_cut_off(text: Text, end: int, key: str, has_value: bool, parsing: Pa
     index = first = _next_filled(lines, end)
     while index < len(lines) and (heading := _SINGLE_HASH.fullmatch(lines[index])):
         below = _next_filled(lines, index + 1)
+        stands_alone = not lines[index - 1].strip() and (below > index + 1 or below == len(lines))
         if written := meta_key(lines[index]):
             # A hook's first step may start with a key that is a meta key too, such as `name`.
             if has_value or written not in STEP_KEYS:
                 return
-        else:
-            stands_alone = index == first > end and (below > index + 1 or below == len(lines))
-            if key in LIST_KEYS:
-                is_cut_off = stands_alone and (not has_value or _NAMES.fullmatch(heading[1]) is not None)
-                fix = f"write all of `# {key}:` on one line; for a heading, use `##`"
-            else:
-                is_cut_off = stands_alone or would_run(heading[1], parsing.vocabulary)
-                fix = f"put the whole `{key}` in a fence labelled `yaml {key}`; for a heading, use `##`"
-            if is_cut_off:
-                parsing.fault(text.at(index), f"this line would be a heading, and not part of `# {key}:`", fix)
-                return
-            if first > end:
-                # After a blank line and a comment, these are steps that were commented out.
-                return
-        index = below if written else index + 1
+        elif _is_cut_off(key, heading[1], stands_alone and index == first, has_value, parsing):
+            whole = f"on the line of `# {key}:`" if key in LIST_KEYS else f"in a fence labelled `yaml {key}`"
+            cause = f"this line would be a heading, and not part of `# {key}:`"
+            parsing.fault(text.at(index), cause, f"put the whole value {whole}; for a heading, use `##`")
+            return
+        elif first > end and not stands_alone:
+            # After a blank line and a comment, these are steps that were commented out.
+            return
+        index = below if written or stands_alone else index + 1
+
+
+def _is_cut_off(key: str, heading: str, follows_alone: bool, has_value: bool, parsing: Parsing) -> bool:
+    if key in LIST_KEYS:
+        return follows_alone and (not has_value or _NAMES.fullmatch(heading) is not None)
+    # A rule that has a value loses nothing with a line of prose, but a hook's line may be any key of its step.
+    return would_run(heading, parsing.vocabulary) or (follows_alone and not (key == "rule" and has_value))

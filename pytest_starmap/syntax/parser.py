@@ -46,7 +46,7 @@ class _DocumentBuilder:
     def add(self, block: RawBlock) -> None:
         parsing, known = self.parsing, len(self.parsing.faults)
         text = Text(block.where, [] if block.is_broken else block.lines)
-        findings = find("body", text, parsing) if block.has_other_lines else find_in_yaml(block.yaml_fences, parsing)
+        findings = find(text, parsing) if block.has_other_lines else find_in_yaml(block.yaml_fences, parsing)
         start = _start(block, findings.fragments)
         name = next((stated for stated in block.meta if stated.key == "name"), None)
         where = name.where if name else start or block.where

@@ -13,8 +13,8 @@ _ACCEPTANCE = r"""(?ix)
     (?: \s* [(（] [^()（）]* [)）] )? [\]*_]*                    # a remark in brackets
     (?: (?: 】?\s*[:：] | 】 | (?P<space>(?<![a-z])\s) ) [*_\s]* (?P<statement>.*) )?
     """
-# A label such as `Acceptance:` ranks below all headings, and a rule is acceptance from top to bottom.
-LABEL_LEVEL, _WHOLE_TEXT = 7, 0
+# A label such as `Acceptance:` ranks below all headings.
+LABEL_LEVEL = 7
 
 
 class ProseLine(NamedTuple):
@@ -38,12 +38,12 @@ def after_acceptance_label(text: str, is_heading: bool = False) -> str | None:
 class Prose:
     """Is told of all that a text holds, in order. Passages are ranges of line numbers."""
 
-    def __init__(self, is_rule: bool) -> None:
+    def __init__(self) -> None:
         self.first: Where | None = None
         self.lines: list[ProseLine] = []
         self.passages: list[range] = []
         self.unchecked: list[range] = []
-        self._level = _WHOLE_TEXT if is_rule else None  # of the heading over the acceptance that is being read
+        self._level: int | None = None  # of the heading over the acceptance that is being read
         # Headings, and lines that end in a colon, state nothing of their own if checks follow them.
         self._headings: list[range] = []
         self._captions: list[range] = []

@@ -27,9 +27,9 @@ def read_hook(stated: Stated, parsing: Parsing) -> Script | None:
     role, known = stated.key.removeprefix("global_"), len(parsing.faults)
     fragments = _all_as_yaml(role, stated.value, parsing) if stated.is_fenced else None
     if fragments is None:
-        findings = find(role, stated.value, parsing, stated.is_fenced)
+        findings = find(stated.value, parsing, stated.is_fenced)
     else:
-        findings = Findings(fragments, Prose(is_rule=False))
+        findings = Findings(fragments, Prose())
     script = build_script(role, stated.value, stated.where, findings, parsing, is_whole=len(parsing.faults) == known)
     if role == "rule" and script.steps:
         parsing.fault(script.steps[0].where, "a rule holds only checks and prose", "put other steps in `suffix`")
@@ -67,9 +67,9 @@ def build_script(role: str, text: Text, where: Where, findings: Findings, parsin
         return Script(role, where, steps, sentences=findings.unsent)
     written = "\n".join(line for line in text.lines if line not in (META_PLACEHOLDER, ROLE_PLACEHOLDER)).strip()
     is_only_prose = prose.first is not None and not findings.fragments
-    unchecked = tuple(where.to(line) for line in sorted({passage.start for passage in prose.unchecked}))
-    if role == "rule" and is_only_prose and not unchecked:
-        unchecked = (where,)
+    starts = {passage.start for passage in prose.unchecked}
+    if role == "rule" and is_only_prose:
+        starts = {passage.start for passage in prose.passages} or {where.line}
     return Script(
         role,
         where,
@@ -78,7 +78,7 @@ def build_script(role: str, text: Text, where: Where, findings: Findings, parsin
         prose=written if is_only_prose else "",
         text=written if is_only_prose or role == "rule" else "",
         sentences=findings.unsent,
-        unchecked=unchecked,
+        unchecked=tuple(map(where.to, sorted(starts))),
         passages=tuple(sorted(set(prose.passages), key=lambda passage: passage.start)),
     )
 

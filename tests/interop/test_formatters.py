@@ -19,6 +19,7 @@ RECOMMENDED = {
     "tight": f"# Title\n```cfg\nrepeat: 2\nglobal_rule: |\n  ok == true\n```\n# name: a\n# loop: 2\n{FENCED}---\n# name: b\n{FENCED}",
     "meta": f"# name: _a_b*\n{FENCED}---\n#Name：b\n# needs: [_a_b*]\n# marks: a_b, c\n# xfail: bug <12>\n# service: admin\n{FENCED}",
     "one_line_rule": f"# rule: response.body_json._rows.*.id not_exists\n{FENCED}---\n# rule: elapsed_ms<500\n{FENCED}",
+    "title_below_a_rule": f"# rule: ok == true\n# A title\n{FENCED}",
     "one_line_prose": f"# rule: The price must be under 5.\n# suffix: Tidy up.\n{FENCED}",
     "roles": f"""\
 ```cfg
