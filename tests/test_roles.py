@@ -89,7 +89,7 @@ def test_an_empty_role_fence_turns_the_global_one_off():
             "request: {url: /a}\nwhile: ok == true\nextract: {a: ok}\ncollect: {a: ok}",
             "of both `extract` and `collect`",
         ),
-        ("use: ::a\nservice: admin", "`service` goes with `request` or `items`"),
+        ("sleep: 1\nservice: admin", "`service` goes with `request`"),
         (f"# service:\n{STEP}", "takes the name"),
         (f"```cfg\noverlap: task\n```\n{STEP}", "did you mean `tasks`?"),
     ],

@@ -23,7 +23,9 @@ _SENTENCE_END = r"\s*(?:$|[`|。;；!）)\]*_~]|\.(?![^\s*_`]))"
 
 _KEY = rf"(?:{_TEMPLATE}|(?!{CHINESE_OPERATOR.pattern})[\w*@$#-]|:(?=\w))++"
 _INDEX = r"\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]"
-_SUFFIX = rf"(?:\s*\|\s*(?:pick|{'|'.join(SUFFIXES)})\b|\|\w++(?!\|))(?::(?:{_QUOTED}|[^\s|`])*+)?"
+_SUFFIX = (
+    rf"(?:\s*\|\s*(?:pick|{'|'.join(SUFFIXES)})\b|\|\w++(?!\|))(?::(?:{_QUOTED}|{_INDEX}|\{{[^{{}}]*\}}|[^\s|`])*+)?"
+)
 _TAIL = rf"(?:\.+{_KEY}|{_INDEX}|\(\)|{_SUFFIX})*+"
 # A name with the keys, indexes and suffixes after it. `%s` stands for further names, each followed by `|`.
 SUBJECT = rf"(?<![A-Za-z0-9_./])(?P<root>%s[A-Za-z_][A-Za-z0-9_]*+|\$|\{{\{{[\w. ]+\}}\}})(?P<tail>{_TAIL})"
@@ -77,7 +79,8 @@ def is_check(line: str, plain: str, vocabulary: Vocabulary) -> bool:
 
 def compares(after: str, is_clear: bool, vocabulary: Vocabulary) -> bool:
     """Tell whether the text after a subject is an operator with its value, and not the rest of a sentence."""
-    if re.match(_DEMANDED_VALUE, after):
+    # A filter that is left over is unclosed or nested too deeply for the pattern, and prose has neither.
+    if after.startswith("[?") or re.match(_DEMANDED_VALUE, after):
         return True
     if not (match := re.match(OPERATOR, after)):
         return False

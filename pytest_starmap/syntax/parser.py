@@ -21,14 +21,25 @@ from .strays import refuse_stray_checks
 def parse(source: Source, vocabulary: Vocabulary) -> Document:
     """Return the starmap that the source holds, or raise Faults."""
     parsing = Parsing(vocabulary)
+    builder = _build(source, parsing)
+    parsing.finish()
+    return builder.document(source)
+
+
+def parse_despite_faults(source: Source, parsing: Parsing) -> Document:
+    """Return as much of the starmap as could be read, for a tool that repairs it. The faults are in `parsing`."""
+    builder = _build(source, parsing)
+    return builder.document(source) if builder.tasks else Document(source)
+
+
+def _build(source: Source, parsing: Parsing) -> _DocumentBuilder:
     builder = _DocumentBuilder(parsing)
     for block in scan(source, parsing):
         builder.add(block)
     refuse_stray_checks(parsing)
     if not builder.tasks and not parsing.faults:
         parsing.fault(Where(source, 1), "the file has no task", "write `# name: health` and `request: {url: /health}`")
-    parsing.finish()
-    return builder.document(source)
+    return builder
 
 
 class _DocumentBuilder:

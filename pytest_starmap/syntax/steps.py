@@ -25,7 +25,7 @@ _ITEM_KEYS = ("name", "request", "extract", "asserts")
 _OWNERS = {
     "kind": SENDERS,
     "env": SENDERS,
-    "service": SENDERS,
+    "service": (*SENDERS, "use"),
     "with": ("call", "use"),
     "during": ("request",),
     "foreach": ("request", "use"),
