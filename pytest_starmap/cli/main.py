@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import shlex
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..errors import Fault, Faults
 from .inputs import InputFile
 from .names import listed
+from .printing import print_fault
 from .records import NewSuite
 from .writer import ENV_FILE, write_suite
 
@@ -35,14 +35,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 1
-
-
-def print_fault(fault: Fault) -> None:
-    """Print a fault's place, cause and fix to standard error."""
-    place = f"{fault.where}: " if fault.where else ""
-    print(f"starmap: {place}{fault.cause}", file=sys.stderr)
-    if fault.fix:
-        print(f"  fix: {fault.fix}", file=sys.stderr)
 
 
 def _parser() -> argparse.ArgumentParser:
