@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..checks.paths import Checked
+from ..checks.records import Checked
 from ..engine.outcome import Journal, Outcome
 from ..engine.results import BatchResult, RequestResult, ValueResult
 from ..model import Script

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Sequence
 from typing import TypeVar
 
-from ...checks.paths import Checked
+from ...checks.records import Checked
 from ...engine.outcome import Outcome
 from ...engine.results import BatchResult, RequestResult
 from ...errors import Where
