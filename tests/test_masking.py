@@ -336,3 +336,16 @@ def test_evidence_stores_a_body_once(run, speak):
     }
     assert "data_json" not in responses["events"]["events"][0]
     assert (json.dumps(stored["as_json"]).count(marker), stored["as_json"]["format"]) == (1, 2)
+
+
+def test_differences_of_whole_objects_show_no_secret(run):
+    text = """
+        request: {url: /mirror, json: {id: 1, login: {password: Zq1, token: Zq2}, tokens: [Zq3]}}
+        asserts:
+          - {path: response.body_json, op: matches, value: {id: 2, login: {password: Zq4, token: <uuid>}, tokens: []}}
+          - {path: response.body_json, op: subset, value: {login: {password: Zq5}}}
+          - {path: response.body_json.login, op: eq, value: {password: Zq6}}
+          - {path: response.body_json.login, op: schema, value: {properties: {token: {minLength: 9}}}}
+          - response.body_json.tokens contains Zq7-long-enough
+    """
+    assert_no_leak(run, run(text, *OUTLETS).fails("<uuid>"), "Zq")
