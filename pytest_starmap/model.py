@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from .checks.ops import Op
-from .checks.paths import Check, Path
+from .checks.records import Check, Path
 from .errors import Source, Where
 
 ACTIONS = ("request", "items", "security", "call", "use", "sleep")

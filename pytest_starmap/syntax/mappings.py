@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..checks.paths import Condition
+from ..checks.evaluation import Condition
 from ..errors import Fault, Where, suggest
 from ..model import Fields, Setting, Variable
 from ..templates.scope import BUILT_IN

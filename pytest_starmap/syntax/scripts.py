@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from ..checks.paths import Check
+from ..checks.records import Check
 from ..errors import Fault, Where
 from ..model import Script, Step
 from .comparisons import is_check

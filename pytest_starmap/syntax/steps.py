@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..checks import shapes
-from ..checks.paths import Check
+from ..checks.records import Check
 from ..errors import Fault, Where, suggest
 from ..model import ACTIONS, Extract, Poll, Setting, Step
 from ..templates.template import Template
