@@ -254,7 +254,7 @@ FALSE_CHECKS = [
     "response.body_json.gone exists",
     'response.body_json.rows[?lines[?sku in ["a"]] exists] not_exists',
     "response.body_json.gone|default:[1, 2] == 3",
-    "response.body_json matches {{ expected }}",
+    'response.body_json matches {"id": 2}',
     "response.body_text regex ^a(b|c);$",
     "response.body_json.rows 为空",
     "elapsed_ms < 0",

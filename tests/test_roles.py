@@ -79,7 +79,7 @@ def test_an_empty_role_fence_turns_the_global_one_off():
         (f"# rule\n\n# response.status == 404\n\n{STEP}", "lacks its colon"),
         (f"# rule:\n\n# The price is right\n\n{STEP}", "not part of `# rule:`"),
         (f"# suffix:\n\n# - name: tidy\n\n# request: {{url: /b}}\n\n{STEP}", "not part of `# suffix:`"),
-        (f"# marks: smoke\n\n# slow\n\n{STEP}", "on one line"),
+        (f"# marks: smoke\n\n# slow\n\n{STEP}", "on the line of `# marks:`"),
         (f"{STEP}\n***\n\n{STEP}", "turn this line into `---`"),
         (f"{STEP}Prose.\n---\n{STEP}", "only underlines the prose"),
         ("```yaml\nrequest: {url: <http://a.example>}\n```", "between `<` and `>`"),

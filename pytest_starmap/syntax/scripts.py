@@ -26,10 +26,7 @@ def read_hook(stated: Stated, parsing: Parsing) -> Script | None:
     """Return the hook or rule that a key of a task or of `cfg` states, or None if it is empty."""
     role, known = stated.key.removeprefix("global_"), len(parsing.faults)
     fragments = _all_as_yaml(role, stated.value, parsing) if stated.is_fenced else None
-    if fragments is None:
-        findings = find(stated.value, parsing, stated.is_fenced)
-    else:
-        findings = Findings(fragments, Prose())
+    findings = find(stated.value, parsing, stated.is_fenced) if fragments is None else Findings(fragments, Prose())
     script = build_script(role, stated.value, stated.where, findings, parsing, is_whole=len(parsing.faults) == known)
     if role == "rule" and script.steps:
         parsing.fault(script.steps[0].where, "a rule holds only checks and prose", "put other steps in `suffix`")
