@@ -18,7 +18,7 @@ _IN_CREDENTIAL = re.compile(r"[!-~]+")
 def attach(exchange: Exchange, http: Protocol) -> Login | None:
     """Check the request's `auth`. Give the exchange its signer, or return the login that will get its token."""
     auth = exchange.request.get("auth")
-    if not isinstance(auth, dict) or is_placeholder(auth):
+    if not isinstance(auth, dict) or _is_placeholder(auth):
         return None
     try:
         if "oauth2" in auth:
@@ -33,7 +33,7 @@ def attach(exchange: Exchange, http: Protocol) -> Login | None:
     return None
 
 
-def is_placeholder(auth: dict[str, Any]) -> bool:
+def _is_placeholder(auth: dict[str, Any]) -> bool:
     return any(isinstance(value, Pending) for value in auth.values())
 
 

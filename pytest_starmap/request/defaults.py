@@ -1,27 +1,22 @@
-"""Request defaults: what the env offers a request, and which of its credentials may go where."""
+"""Request defaults: what the env offers a request of each protocol, with or without a service."""
 
 from __future__ import annotations
 
 import functools
-import re
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..errors import Fault, Where, one_typo_from
 from ..model import Setting, Step
-from ..protocols import urls
 from ..protocols.base import Protocol
 from ..templates.dynamic import Dynamic, is_dynamic, names_in, render
 from ..templates.scope import Scope
 from ..values.data import Pending, as_text
 from . import kinds
 from .env import TOP_DEFAULTS, MergedEnv
-from .layers import Layer, inherited, normalized, overlay
+from .layers import Layer, inherited, normalized, without_login
 from .services import Service, Services
 from .toolkit import Toolkit
-
-_FOR_ONE_ORIGIN = ("headers", "params", "auth", "cookies")
-_LOGIN_IN_URL = re.compile(r"(?<=://)[^/?#]*@")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +33,6 @@ class Defaults:
     def constant(self) -> Layer | None:
         """The normalized fields, if none holds a template, so that they are the same for every request."""
         return None if is_dynamic(self.fields) else normalized(self.fields, self.protocol)
-
-
-class Merged(NamedTuple):
-    """A request's fields with its defaults."""
-
-    fields: Layer
-    is_elsewhere: bool = False  # it goes to another server than the defaults are for
-    withheld: str = ""  # says which credentials were left out for that reason
 
 
 class RunEnv:
@@ -157,75 +144,4 @@ class _WithoutLogin(Dynamic):
 
     def render(self, scope: Scope) -> Any:
         url = render(self.url, scope)
-        return _LOGIN_IN_URL.sub("", url) if isinstance(url, str) and not isinstance(url, Pending) else url
-
-
-def with_defaults(stated: Layer, defaults: Defaults, protocol: Protocol, scope: Scope) -> Merged:
-    """Return the stated fields over the defaults, less the credentials that are meant for another server."""
-    if not defaults.fields:
-        return Merged(stated)
-    if protocol.section != "http":
-        return _with_host_defaults(stated, defaults, protocol, scope)
-    kept = inherited(defaults.fields, stated)
-    credentials = [name for name in _FOR_ONE_ORIGIN if kept.get(name)]
-    home = _home(defaults, credentials, scope) if credentials or "openapi" in kept else None
-    if home is None or _goes_to(home, stated, defaults, scope):
-        return Merged(overlay(normalized(render(kept, scope), protocol), stated))
-    kept = {name: value for name, value in kept.items() if name not in _FOR_ONE_ORIGIN}
-    names = ", ".join(f"`{name}`" for name in credentials)
-    withheld = f"this request did not get the {names} of {defaults.owner}, which may go only to {origin_text(home)}"
-    fields = overlay(normalized(render(kept, scope), protocol), stated)
-    return Merged(fields, is_elsewhere=True, withheld=withheld if credentials else "")
-
-
-def _home(defaults: Defaults, credentials: list[str], scope: Scope) -> Any:
-    """Return the URL whose origin the defaults are meant for, or None if they name none."""
-    for name in defaults.homes:
-        home = render(defaults.fields.get(name), scope)
-        home = home.strip() if type(home) is str else home
-        if urls.scheme_of(home) or (home and name == defaults.homes[-1]):
-            return home
-    if credentials:
-        cause = (
-            f"{defaults.owner} has {', '.join(credentials)}, which go only to the origin of `{name}`, and there is none"
-        )
-        raise Fault(cause, f"set `{name}`")
-    return None
-
-
-def _goes_to(home: Any, stated: Layer, defaults: Defaults, scope: Scope) -> bool:
-    url = stated["url"] if "url" in stated else render(defaults.fields.get("url"), scope)
-    url = url.strip() if isinstance(url, str) else url
-    if urls.scheme_of(url):
-        target = url
-    else:
-        target = stated["base_url"] if "base_url" in stated else render(defaults.fields.get("base_url"), scope)
-        target = target.strip() if type(target) is str else target
-    return target == home or urls.origin(target) == urls.origin(home)
-
-
-def origin_text(url: Any) -> str:
-    """Return the scheme, host and port of a URL as they are written."""
-    return "/".join(_LOGIN_IN_URL.sub("", as_text(url)).partition("?")[0].split("/")[:3])
-
-
-def _with_host_defaults(stated: Layer, defaults: Defaults, protocol: Protocol, scope: Scope) -> Merged:
-    """Merge for a protocol whose address is a `host`, which is the only one that gets the defaults' credentials."""
-    # A guest such as grpc logs in with headers, and they are for one port. Mail has several ports on one host.
-    credential, parts = ("headers", ("host", "port")) if protocol.guest else ("password", ("host",))
-    if defaults.constant is None:
-        address = {name: defaults.fields[name] for name in ("url", *parts) if name in defaults.fields}
-        offered = normalized(render({**inherited(defaults.fields, stated), **address}, scope), protocol)
-    else:
-        offered = render(defaults.constant, scope)  # a copy, since a protocol may change what it gets
-    if offered.get(credential) in (None, {}) or credential not in inherited(offered, stated):
-        return Merged(overlay(offered, stated))
-    if "host" not in offered:
-        cause = f"the {credential} in {defaults.owner} may go only to the `host` beside it, and there is none"
-        raise Fault(cause, "add `host` there")
-    home = ":".join(as_text(offered.get(name)).lower() for name in parts)
-    if home == ":".join(as_text(stated.get(name, offered.get(name))).lower() for name in parts):
-        return Merged(overlay(offered, stated))
-    offered = {name: value for name, value in offered.items() if name not in (credential, "username", "url")}
-    withheld = f"this request did not get the `{credential}` of {defaults.owner}, which may go only to {home}"
-    return Merged(overlay(offered, stated), is_elsewhere=True, withheld=withheld)
+        return without_login(url) if isinstance(url, str) and not isinstance(url, Pending) else url

@@ -42,12 +42,14 @@ def checked(fields: Layer, protocol: Protocol, place: Place) -> Layer:
 def finish(exchange: Exchange, protocol: Protocol, own: Layer) -> None:
     """Let the protocol turn the checked fields into what it will send. `own` has those that the step wrote."""
     exchange.stated = own
-    fields = dict(exchange.request)
+    fields = exchange.request
     if "action" in fields and not is_pending(fields["action"]):
         for name in own:
             if (actions := protocol.fields[name].actions) and name in fields and fields["action"] not in actions:
                 cause = f"`{name}` is not used by the action `{fields['action']}`"
                 raise exchange.fault(name, cause, f"remove it, or set `action` to {' or '.join(actions)}")
+    # The protocol changes a copy, so that a hook's edits can start again from the fields.
+    exchange.request = fields.copy()
     try:
         if protocol.prepare:
             protocol.prepare(exchange)
@@ -56,6 +58,5 @@ def finish(exchange: Exchange, protocol: Protocol, own: Layer) -> None:
     except Exception as error:
         # A dry run can leave a placeholder where a mapping or a number will be.
         if isinstance(error, Fault) or not is_pending(fields):
+            exchange.variables.secrets.learn(exchange.request)
             raise
-    finally:
-        exchange.variables.secrets.learn(exchange.request)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -21,10 +22,14 @@ def written_scheme(url: Any) -> str:
     return scheme_of(getattr(url, "text", url))
 
 
+def without_login(url: str) -> str:
+    return re.sub(r"(?<=://)[^/?#]*@", "", url, count=1)
+
+
 def normalized(layer: Layer, protocol: Protocol) -> Layer:
     """Return the layer with one name for each field, and with a non-web `url` taken apart into its fields."""
-    for alias, name in ALIASES.items():
-        if alias in layer and name in protocol.fields:
+    for alias in ALIASES.keys() & layer.keys():
+        if (name := ALIASES[alias]) in protocol.fields:
             if name in layer:
                 raise Fault(f"`{alias}` is another name for `{name}`", "keep one")
             layer = {name if key == alias else key: value for key, value in layer.items()}

@@ -6,7 +6,6 @@ import asyncio
 import math
 import re
 import time
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -30,8 +29,7 @@ class NoToken(Fault):
         self.is_final = is_final  # asking again can't help
 
 
-@dataclass(frozen=True, slots=True)
-class Grant:
+class Grant(NamedTuple):
     """The keys of `oauth2`."""
 
     token_url: str
@@ -116,6 +114,7 @@ class Login:
             finish(exchange, self.http, fields)
         except Fault as fault:
             raise Fault(f"in the request to `token_url`, {fault.cause}", fault.fix, fault.where) from None
+        asking.variables.secrets.learn(exchange.request)
         return exchange
 
     def _refusal(self, status: int, body: Any) -> NoToken:

@@ -17,12 +17,13 @@ from ..protocols.tables import BODIES
 from ..protocols.urls import origin
 from ..syntax.mappings import unknown_field
 from ..templates.dynamic import render
-from ..templates.expressions import env_view
 from ..templates.scope import Scope
 from ..templates.urltext import CHANGING, refuse_lost_target
+from ..templates.variables import env_view
 from . import auth, kinds
 from .contracts import ContractCheck, Contracts
-from .defaults import Defaults, RunEnv, origin_text, with_defaults
+from .credentials import origin_text, with_defaults
+from .defaults import Defaults, RunEnv
 from .finishing import checked, finish
 from .layers import Layer, normalized, overlay, with_edits
 from .oauth2 import Login
@@ -75,22 +76,24 @@ class Prepared:
 
 def prepare_request(request: Fields, step_env: StepEnv, scope: Scope, around: Surroundings) -> Prepared:
     """Render the request, merge it over the step's `env` and the run's defaults, check it and finish it."""
-    own = None
+    rendered = None
     try:
-        own = render(request.data, scope)
-        return _prepared(own, request, step_env, scope, around)
+        rendered = render(request.data, scope)
+        return _Preparation(request, rendered, step_env, scope, around).prepared()
     except Fault as fault:
-        scope.secrets.learn(own)
+        scope.secrets.learn(rendered)
         raise fault.at(request.where) from None
 
 
-@dataclass(slots=True)
 class _Places:
-    """Finds the line where a field of the merged request was written."""
+    """Finds the line where a field of the merged request was written. It lives as long as the exchange."""
 
-    request: Fields
-    step_env: StepEnv
-    defaults: Defaults
+    __slots__ = ("defaults", "request", "step_env")
+
+    def __init__(self, request: Fields, step_env: StepEnv, defaults: Defaults) -> None:
+        self.request = request
+        self.step_env = step_env
+        self.defaults = defaults
 
     def __call__(self, name: str) -> Where:
         if name in self.request.data:
@@ -98,51 +101,71 @@ class _Places:
         return self.step_env.place(name) or self.defaults.places.get(name) or self.request.where
 
 
-def _prepared(own: Layer, request: Fields, step_env: StepEnv, scope: Scope, around: Surroundings) -> Prepared:
-    env = around.env
-    service = env.services.picked_by(around.service, scope) if around.service else None
-    protocol = _protocol(own, step_env, env, service)
-    defaults = env.defaults(protocol, service)
-    place = _Places(request, step_env, defaults)
-    for name in own.keys() - protocol.fields.keys():
-        raise unknown_field(name, protocol.fields, f"this {protocol.kind} request").at(place(name))
-    rendered, own = own, normalized(own, protocol)
-    under = step_env.fields_for(protocol, env.toolkit, around.names_read)
-    stated = overlay(under, own)
-    for name in protocol.selectors:
-        if stated.get(name, "") is None and under.get(name) is None and name not in defaults.fields:
-            cause = f"`{name}` is null, so the request would act on something else"
-            raise Fault(cause, "check where the value comes from, or leave the field out", place(name))
-    merged, is_elsewhere, withheld = with_defaults(stated, defaults, protocol, scope.with_env(env.values))
-    if "method" in protocol.fields and merged.get("method") is None:
-        merged = {**merged, "method": _method(own, merged)}
-    if (verb := str(merged.get("method") or merged.get("action")).upper()) in CHANGING:
-        refuse_lost_target(verb, request.data, rendered)
-        for written, values in step_env.written_and_rendered():
-            refuse_lost_target(verb, written, values)
-        if not is_elsewhere:
-            inherited = _inherited_params(stated, defaults)
-            refuse_lost_target(verb, inherited, render(inherited, scope.with_env(env.values)))
-    jar = around.jar.for_service(service.name) if service else around.jar
+class _Preparation:
+    """One request on its way through the stages."""
 
-    def finished(fields: Layer) -> Exchange:
-        exchange = Exchange(dict(fields), place, scope, jar, around.resources)
+    def __init__(self, request: Fields, rendered: Layer, step_env: StepEnv, scope: Scope, around: Surroundings) -> None:
+        self.request = request
+        self.rendered = rendered
+        self.step_env = step_env
+        self.scope = scope
+        self.around = around
+        service = around.env.services.picked_by(around.service, scope) if around.service else None
+        self.jar = around.jar.for_service(service.name) if service else around.jar
+        self.protocol = protocol = _protocol(rendered, step_env, around.env, service)
+        self.defaults = around.env.defaults(protocol, service)
+        self.place = _Places(request, step_env, self.defaults)
+        for name in rendered:
+            if name not in protocol.fields:
+                raise unknown_field(name, protocol.fields, f"this {protocol.kind} request").at(self.place(name))
+        self.own = normalized(rendered, protocol)
+
+    def prepared(self) -> Prepared:
+        protocol, around = self.protocol, self.around
+        stated = self._over_step_env()
+        # The defaults' templates read the run's env, and never the step's own.
+        run_scope = self.scope if self.scope.env is around.env.values else self.scope.with_env(around.env.values)
+        merged, is_elsewhere, withheld = with_defaults(stated, self.defaults, run_scope)
+        if "method" in protocol.fields and merged.get("method") is None:
+            merged = {**merged, "method": _method(self.own, merged)}
+        if (verb := str(merged.get("method") or merged.get("action")).upper()) in CHANGING:
+            self._refuse_lost_target(verb, {} if is_elsewhere else _inherited_params(stated, self.defaults), run_scope)
+        fields = checked(merged, protocol, self.place)
+        exchange = self._finished(fields)
+        if around.before_request and (edited := _edited_by(around.before_request, protocol, exchange)) is not None:
+            fields = checked(normalized(with_edits(fields, exchange.request, edited), protocol), protocol, self.place)
+            exchange = self._finished(fields)
+        login = check = None
         if protocol.section == "http":
-            exchange.request.pop("openapi", None)  # It is about the answer, and reports would list it as sent.
-        finish(exchange, protocol, own)
-        return exchange
+            if "auth" in exchange.request:
+                login = auth.attach(exchange, around.env.toolkit.protocols["http"])
+            if "openapi" in fields and (
+                contract := around.contracts.named_by(fields["openapi"], self.place("openapi"))
+            ):
+                check = ContractCheck(contract, exchange, applies="openapi" in stated or not is_elsewhere)
+        return Prepared(protocol, exchange, withheld, login, check)
 
-    fields = checked(merged, protocol, place)
-    exchange = finished(fields)
-    if around.before_request and (edited := _edited_by(around.before_request, protocol, exchange)) is not None:
-        fields = checked(normalized(with_edits(fields, exchange.request, edited), protocol), protocol, place)
-        exchange = finished(fields)
-    if protocol.section != "http":
-        return Prepared(protocol, exchange, withheld, None, None)
-    login = auth.attach(exchange, env.toolkit.protocols["http"]) if "auth" in exchange.request else None
-    contract = around.contracts.named_by(fields["openapi"], place("openapi")) if "openapi" in fields else None
-    check = ContractCheck(contract, exchange, applies="openapi" in stated or not is_elsewhere) if contract else None
-    return Prepared(protocol, exchange, withheld, login, check)
+    def _over_step_env(self) -> Layer:
+        under = self.step_env.fields_for(self.protocol, self.around.env.toolkit, self.around.names_read)
+        stated = overlay(under, self.own)
+        for name in self.protocol.selectors:
+            if stated.get(name, "") is None and under.get(name) is None and name not in self.defaults.fields:
+                cause = f"`{name}` is null, so the request would act on something else"
+                raise Fault(cause, "check where the value comes from, or leave the field out", self.place(name))
+        return stated
+
+    def _refuse_lost_target(self, verb: str, inherited: Layer, run_scope: Scope) -> None:
+        layers = [(self.request.data, self.rendered), *self.step_env.written_and_rendered()]
+        for written, rendered in (*layers, (inherited, render(inherited, run_scope))):
+            refuse_lost_target(verb, written, rendered)
+
+    def _finished(self, fields: Layer) -> Exchange:
+        exchange = Exchange(fields, self.place, self.scope, self.jar, self.around.resources)
+        finish(exchange, self.protocol, self.own)
+        if self.protocol.section == "http":
+            exchange.request.pop("openapi", None)  # It is about the answer, and reports would list it as sent.
+        self.step_env.learn_secrets(exchange.request)
+        return exchange
 
 
 def _inherited_params(stated: Layer, defaults: Defaults) -> Layer:
@@ -168,11 +191,13 @@ def _protocol(own: Layer, step_env: StepEnv, env: RunEnv, service: Service | Non
 
 
 def _method(own: Layer, fields: Layer) -> str:
-    if "query" in fields or any(own.get(name) is not None for name in BODIES):
+    """Return the method of a request that states none."""
+    bodies = [name for name in fields if name in BODIES and fields[name] is not None]
+    if "query" in fields or (bodies and any(own.get(name) is not None for name in bodies)):
         return "POST"
-    for name in BODIES:
-        if fields.get(name) is not None:
-            raise Fault(f"the request inherits `{name}`, but no `method`", f"state the method, or add `{name}: null`")
+    if bodies:
+        cause = f"the request inherits `{bodies[0]}`, but no `method`"
+        raise Fault(cause, f"state the method, or add `{bodies[0]}: null`")
     return "GET"
 
 

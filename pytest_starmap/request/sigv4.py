@@ -6,7 +6,7 @@ import hashlib
 import hmac
 import posixpath
 import time
-from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
 from ..values.data import Headers
@@ -17,8 +17,7 @@ _SIGNED = ("host", "content-type", "content-md5", "x-amz-")
 _WANT_BODY_HASH = ("s3", "aoss", "glacier")
 
 
-@dataclass(frozen=True, slots=True)
-class Signer:
+class Signer(NamedTuple):
     """Signs one request, and those that its redirects lead to."""
 
     access_key: str

@@ -40,6 +40,7 @@ class StepEnv:
         self.scope = scope
         self._layers: list[tuple[Fields, dict[str, _Once]]] = []
         self._merged: dict[Protocol | None, Layer] = {}
+        self._latest_request: Layer = {}
         for fields in (step.shared_env, step.env):
             if fields:
                 values = {name: _Once(value, self.scope) for name, value in fields.data.items()}
@@ -50,7 +51,13 @@ class StepEnv:
         return next((fields.place(name) for fields, _ in reversed(self._layers) if name in fields.data), None)
 
     def written_and_rendered(self) -> list[tuple[Layer, Layer]]:
+        """Return each layer twice: with its templates, and with their values."""
         return [(fields.data, render(values, self.scope)) for fields, values in self._layers]
+
+    def learn_secrets(self, request: Layer) -> None:
+        """Look for secrets in a finished request. What it shares with the item before has been looked at."""
+        latest, self._latest_request = self._latest_request, request
+        self.scope.secrets.learn({name: value for name, value in request.items() if latest.get(name) != value})
 
     def everything(self) -> Layer:
         """Return all its values, as clues to the protocol."""
