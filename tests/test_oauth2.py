@@ -7,7 +7,10 @@ import uuid
 import oauth_provider
 import pytest
 from harness import get, tasks
+from manual import names, section
 from oauth_provider import PASSWORD, SECRET
+
+from pytest_starmap.request.oauth2 import Grant
 
 EXPIRED_JWT = b".".join(map(base64.urlsafe_b64encode, (b'{"alg": "none"}', b'{"exp": 100}', b""))).decode()
 
@@ -159,3 +162,7 @@ def test_a_dry_run_asks_for_no_token_and_no_output_holds_one(run, provider, lab)
     assert lab.seen[0]["headers"]["authorization"] == f"Bearer {token}"
     assert token not in written
     assert "of-the-client" not in written
+
+
+def test_the_manual_lists_the_keys():
+    assert names(section("docs/services.md", "OAuth2"), "key") == set(Grant._fields)

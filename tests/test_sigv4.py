@@ -7,6 +7,7 @@ from botocore.auth import S3SigV4Auth, SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 from harness import get
+from manual import names, section
 
 KEYS = {"access_key": "AKIDEXAMPLE", "secret_key": "wJalr/made+up/for/these/tests", "region": "eu-west-1"}
 
@@ -17,9 +18,9 @@ def signed(service="s3", **keys):
 
 def assert_botocore_agrees(lab, seen, service):
     headers = seen["headers"]
-    names, signature = re.search(r"SignedHeaders=(\S+), Signature=(\w+)$", headers["authorization"]).groups()
-    assert {"host", "x-amz-date", *(name for name in headers if name.startswith("x-amz-"))} <= set(names.split(";"))
-    chosen = {name: headers[name] for name in names.split(";")}
+    listed, signature = re.search(r"SignedHeaders=(\S+), Signature=(\w+)$", headers["authorization"]).groups()
+    assert {"host", "x-amz-date", *(name for name in headers if name.startswith("x-amz-"))} <= set(listed.split(";"))
+    chosen = {name: headers[name] for name in listed.split(";")}
     request = AWSRequest(seen["method"], lab.url + seen["target"], chosen, bytes.fromhex(seen["hex"]))
     request.context["timestamp"] = headers["x-amz-date"]
     kind = S3SigV4Auth if service == "s3" else SigV4Auth
@@ -85,3 +86,8 @@ def test_a_hooks_edit_is_signed_and_a_failure_shows_no_key(run, lab):
 def test_keys_that_cannot_sign(refused, lab, keys, told):
     assert told in refused({"url": "/a", "auth": signed(**keys)})
     assert not lab.seen
+
+
+def test_the_manual_lists_the_keys():
+    told = names(section("docs/services.md", "AWS Signature Version 4"), "key")
+    assert told == set(signed(session_token="t")["aws_sigv4"])
