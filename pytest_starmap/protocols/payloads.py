@@ -67,6 +67,8 @@ class File(NamedTuple):
 
 def body_field(exchange: Exchange) -> str | None:
     """Return the one field that gives the body. `form` can go with `files`."""
+    if exchange.request.keys().isdisjoint(BODIES):
+        return None
     given = [name for name in BODIES if name in exchange.request]
     if given == ["form", "files"]:
         return "files"
@@ -74,7 +76,7 @@ def body_field(exchange: Exchange) -> str | None:
         raise exchange.fault(
             given[1], f"a request has one body, but this has `{given[0]}` and `{given[1]}`", "keep one"
         )
-    return given[0] if given else None
+    return given[0]
 
 
 def raw_payload(exchange: Exchange, name: str, encoding: str = "utf-8") -> bytes:

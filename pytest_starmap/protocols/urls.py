@@ -14,6 +14,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 # What browsers percent-encode in a path and in a query. All else, and so an escape too, goes out as it was written.
 _UNSAFE_IN_PATH = re.compile(r'[^!-~]+|["<>`{}]')
 _UNSAFE_IN_QUERY = re.compile(r'[^!-~]+|["<>]')
+_NEEDS_WORK = re.compile(rf"{_UNSAFE_IN_PATH.pattern}|/\.")
 
 
 class Origin(NamedTuple):
@@ -50,7 +51,7 @@ def join(base_url: str, url: str) -> str:
     base, _, base_query = base_url.partition("?")
     path, _, query = url.partition("#")[0].partition("?")
     joined = f"{base.rstrip('/')}/{path.lstrip('/')}" if path else base
-    return with_query(with_query(joined, base_query), query)
+    return with_query(with_query(joined, base_query), query) if base_query or query else joined
 
 
 def with_query(url: str, query: str) -> str:
@@ -67,16 +68,17 @@ def as_sent(url: str, scheme: str) -> tuple[str, list[str] | None]:
 
     Raises ValueError with the reason if it can't be sent.
     """
-    if control := _CONTROL.search(url):
-        raise ValueError(f"it holds the control character {control[0]!r}")
     if not (start := _ABSOLUTE.match(url)):
         raise ValueError("it has no host")
+    if not url.isprintable() and (control := _CONTROL.search(url)):
+        raise ValueError(f"it holds the control character {control[0]!r}")
     server, login = _server(start[0], scheme)
-    path, mark, query = url[start.end() :].partition("#")[0].partition("?")
-    if "/." in path:
-        path = _without_dot_segments(path)
-    path, query = _UNSAFE_IN_PATH.sub(_escaped, path), _UNSAFE_IN_QUERY.sub(_escaped, query)
-    return server + path + mark + query, list(login) if login else None
+    target = url[start.end() :].partition("#")[0]
+    if _NEEDS_WORK.search(target):
+        path, mark, query = target.partition("?")
+        path = _without_dot_segments(path) if "/." in path else path
+        target = _UNSAFE_IN_PATH.sub(_escaped, path) + mark + _UNSAFE_IN_QUERY.sub(_escaped, query)
+    return server + target, list(login) if login else None
 
 
 def _without_dot_segments(path: str) -> str:

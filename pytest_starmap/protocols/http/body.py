@@ -12,7 +12,7 @@ from ...values import compression
 from ...values.data import Headers, Pending, as_bytes, as_text, is_pending, json_dumps
 from .. import text
 from ..base import Exchange
-from ..payloads import body_field, files, raw_payload
+from ..payloads import files, raw_payload
 from .hops import header_text
 from .parameters import parameters
 
@@ -21,10 +21,10 @@ _FRAMING = frozenset(("content-length", "transfer-encoding", "content-encoding")
 _ON_PURPOSE = "to send a mismatch on purpose, give the bytes in `body_base64`"
 
 
-def prepare(exchange: Exchange, headers: Headers) -> str:
-    """Set `exchange.payload` and return its Content-Type, unless `headers` has one, which is then made to fit."""
-    request, name = exchange.request, body_field(exchange)
-    given = content_type = header_text(headers, "Content-Type") if name else ""
+def prepare(exchange: Exchange, name: str, headers: Headers) -> str:
+    """Make the payload from the field `name`. Return its Content-Type, or make the one in `headers` fit."""
+    request = exchange.request
+    given = content_type = header_text(headers, "Content-Type")
     if name in ("form", "files") and isinstance(request.get("form", request[name]), Pending):
         return ""
     if name in ("json", "form", "files"):
@@ -32,9 +32,8 @@ def prepare(exchange: Exchange, headers: Headers) -> str:
         exchange.payload = _encoded(exchange, name, content_type)
     elif name in ("body", "body_text") and isinstance(request[name], str):
         exchange.payload = text.encode(request[name], text.label_for(request[name], given))
-    elif name:
+    else:
         exchange.payload = raw_payload(exchange, name)
-    _check_framing(exchange, name, headers)
     # Parts can't be read without their boundary, so for `files` even null gives way.
     if content_type != given and (given or (name == "files" and "Content-Type" in headers)):
         headers["Content-Type"] = content_type
@@ -124,7 +123,7 @@ def _multipart(exchange: Exchange, content_type: str, boundary: str) -> bytes:
     return httpx.Request("POST", "", files=parts, headers={"Content-Type": f"{_MULTIPART}; boundary={boundary}"}).read()
 
 
-def _check_framing(exchange: Exchange, name: str | None, headers: Headers) -> None:
+def check_framing(exchange: Exchange, name: str | None, headers: Headers) -> None:
     """Refuse a stated length or coding that the body would not have."""
     if _FRAMING.isdisjoint(map(str.lower, headers)) or is_pending(exchange.request):
         return

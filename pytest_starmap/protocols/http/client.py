@@ -13,11 +13,12 @@ from ...values.data import Headers
 from .. import media
 from ..base import BrokeOff, Exchange
 from ..cookies import SetCookie
-from . import digest, redirects
+from . import redirects
 from .codings import ContentDecoder
 from .hops import Hop, HopAnswer
+from .proxies import naming_proxy
 from .response import VIEWS, Received, take_cookies
-from .transport import send_hop
+from .transport import route
 
 _BYTE_RANGE = re.compile(r"bytes +(\d{1,20})-(\d{1,20})/(\d{1,20})")
 
@@ -51,7 +52,7 @@ async def opened(exchange: Exchange) -> HopAnswer:
     request, response = exchange.request, exchange.response
     chain = Chain(exchange, Hop(request["method"], request["url"], request["headers"], exchange.payload))
     answer = await chain.last_answer(request.get("follow_redirects", False))
-    response.update(status=answer.status, headers=answer.headers, url=chain.hop.url)
+    response["status"], response["headers"], response["url"] = answer.status, answer.headers, chain.hop.url
     if chain.trail:
         response["redirects"] = chain.trail
     response.raw, response.makers = Received(chain.hop.method, answer.version, b"", chain.cookies), VIEWS
@@ -87,13 +88,20 @@ class Chain:
 
     async def _send(self, hop: Hop) -> HopAnswer:
         hop.sign_for(self.exchange)
-        answer = await send_hop(self.exchange, hop)
+        self.exchange.waiting_for = "the response"
+        pool, proxy = route(self.exchange, hop)
+        try:
+            answer = await pool.send(hop)
+        except BrokeOff as error:
+            raise naming_proxy(error, proxy) from None
         if dict.__contains__(answer.headers, "set-cookie"):
             self.cookies += take_cookies(self.exchange, hop, answer.pairs)
         return answer
 
     async def _authenticated(self, answer: HopAnswer) -> HopAnswer:
         """Answer a 401 with digest auth, if the request has that. A nonce that went stale gets one more try."""
+        from . import digest
+
         login = self.exchange.request.get("auth", {}).get("digest")
         if not login or self.hop.foreign:
             return answer

@@ -12,8 +12,10 @@ class ContentDecoder:
     def __init__(self, exchange: Exchange, content_encoding: str, noun: str = "the body") -> None:
         self._exchange = exchange
         self._noun = noun  # what errors call the body
-        names = reversed(content_encoding.lower().replace(",", " ").split())
-        self._inflaters = [compression.Inflater(name) for name in names if name in compression.CODINGS]
+        self._inflaters: list[compression.Inflater] = []
+        for name in content_encoding.lower().replace(",", " ").split():
+            if name in compression.CODINGS:
+                self._inflaters.insert(0, compression.Inflater(name))
 
     def feed(self, piece: bytes) -> bytes:
         """Return what a piece decodes to, which may be nothing yet."""

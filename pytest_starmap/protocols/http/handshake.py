@@ -81,14 +81,13 @@ class _Connect(connect):
 
 
 class _Connection(ClientConnection):
-    """A connection whose handshake has our headers, and whose answer is read as that of any HTTP request."""
+    """A connection whose handshake has our headers."""
 
     def __init__(self, exchange: Exchange, hop: Hop, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self._exchange = exchange
         self._hop = hop
-        self._failure: BrokeOff | None = None
-        head.rewrite_next_head(self, self._take_head, self._fail)
+        self._reader = _HandshakeReader(self, exchange, hop)
 
     async def handshake(self, additional_headers: Any = None, user_agent_header: str | None = None) -> None:
         """Send each stated header in place of the library's own of that name, where it would send both."""
@@ -105,8 +104,8 @@ class _Connection(ClientConnection):
         try:
             await super().handshake(pairs, None)
         except WebSocketException:
-            if self._failure:
-                raise self._failure from None
+            if self._reader.failure:
+                raise self._reader.failure from None
             raise
 
     def data_received(self, data: bytes) -> None:
@@ -115,7 +114,17 @@ class _Connection(ClientConnection):
         if self.protocol.handshake_exc is not None and self.response is None:
             self.transport.abort()
 
-    def _take_head(self, raw: bytes) -> bytes:
+
+class _HandshakeReader(head.HeadFilter):
+    """Reads the server's answer as that of any HTTP request."""
+
+    def __init__(self, connection: ClientConnection, exchange: Exchange, hop: Hop) -> None:
+        super().__init__(connection)
+        self._exchange = exchange
+        self._hop = hop
+        self.failure: BrokeOff | None = None
+
+    def rewrite(self, raw: bytes) -> bytes:
         """Put the answer into the response. Return only what the library needs, since it is strict with the rest."""
         status_line, headers = head.taken_apart(raw)
         match = re.match(rb"HTTP/1\.[01] +(\d{1,9})\b", status_line)
@@ -129,6 +138,6 @@ class _Connection(ClientConnection):
         needed = [(name, value) for name, value in headers if name.lower().startswith(_READ_BY_LIBRARY)]
         return head.joined(b"HTTP/1.1 %d " % status, needed)
 
-    def _fail(self, error: BrokeOff) -> None:
-        self._failure = error
-        self.transport.abort()
+    def fail(self, error: BrokeOff) -> None:
+        self.failure = error
+        self.protocol.transport.abort()

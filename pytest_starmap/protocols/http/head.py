@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import abc
 import re
-from collections.abc import Callable
 from typing import Any
 
 from ..base import BrokeOff
@@ -17,32 +17,43 @@ _END = re.compile(rb"\n\r?\n")
 _INTERIM = re.compile(rb"HTTP/\S+ +1(?!01)\d\d")
 
 
-def rewrite_next_head(protocol: Any, rewrite: Callable[[bytes], bytes], fail: Callable[[BrokeOff], None]) -> None:
-    """Pass the next final response head through `rewrite` on its way into an asyncio protocol.
+class HeadFilter(abc.ABC):
+    """Stands in for an asyncio protocol's `data_received` until the next final response head has gone through.
 
-    Neither aiohttp nor websockets has a hook for this, so the one connection's `data_received` is shadowed until then.
+    Neither aiohttp nor websockets has a hook for this, so the method is shadowed on that one connection.
     """
-    deliver = type(protocol).data_received
-    waiting = bytearray()
 
-    def data_received(data: bytes) -> None:
-        searched = max(len(waiting) - 2, 0)
-        waiting.extend(data)
-        while (end := _END.search(waiting, searched)) and _INTERIM.match(waiting):
-            deliver(protocol, rewrite(bytes(waiting[: end.end()])))
-            del waiting[: end.end()]
-            searched = 0
-        if not b"HTTP/".startswith(waiting[:5]):
-            del protocol.data_received
-            deliver(protocol, bytes(waiting))
-        elif (end.end() if end else len(waiting)) > MOST_BYTES:
-            del protocol.data_received
-            fail(BrokeOff("limit", "the response's headers are larger than our limit of 1 MiB"))
-        elif end:
-            del protocol.data_received
-            deliver(protocol, rewrite(bytes(waiting[: end.end()])) + waiting[end.end() :])
+    def __init__(self, protocol: Any) -> None:
+        self.protocol = protocol
+        self._deliver = protocol.data_received
+        self._waiting = b""
+        protocol.data_received = self._receive
 
-    protocol.data_received = data_received
+    @abc.abstractmethod
+    def rewrite(self, raw: bytes) -> bytes:
+        """Return what the library gets in place of a whole head."""
+
+    @abc.abstractmethod
+    def fail(self, error: BrokeOff) -> None:
+        """End the exchange with this error."""
+
+    def _receive(self, data: bytes) -> None:
+        end = _END.search(data := self._waiting + data, max(len(self._waiting) - 2, 0))
+        while end and _INTERIM.match(data):
+            self._deliver(self.rewrite(data[: end.end()]))
+            end = _END.search(data := data[end.end() :])
+        size = end.end() if end else len(data)
+        is_http = b"HTTP/".startswith(data[:5])
+        if is_http and not end and size <= MOST_BYTES:
+            self._waiting = data
+            return
+        del self.protocol.data_received
+        if not is_http:
+            self._deliver(data)
+        elif size > MOST_BYTES:
+            self.fail(BrokeOff("limit", "the response's headers are larger than our limit of 1 MiB"))
+        else:
+            self._deliver(self.rewrite(data[:size]) + data[size:])
 
 
 def mended(head: bytes) -> bytes:

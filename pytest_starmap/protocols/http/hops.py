@@ -48,7 +48,9 @@ class HopAnswer(abc.ABC):
         self.status = status
         self.version = version
         self.pairs = decoded_headers(headers)
-        self.headers = Headers.joined(self.pairs)
+        self.headers = Headers(self.pairs)
+        if len(self.headers) < len(self.pairs):
+            self.headers = Headers.joined(self.pairs)
 
     def all(self, name: str) -> list[str]:
         """Return each value of a header, given its name in lower case."""

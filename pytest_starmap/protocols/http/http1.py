@@ -12,6 +12,7 @@ import aiohttp
 import yarl
 from aiohttp.connector import Connection
 from aiohttp.http import HttpProcessingError
+from multidict import CIMultiDict
 
 from ..base import BrokeOff
 from ..net import broken_by_server, hush
@@ -28,6 +29,7 @@ _LARGE_BODY = 1_000_000
 # After an error, some servers close the connection without saying so, and the next request on it would be lost.
 # The everyday errors are left out, since a big batch of them would use up the machine's ports.
 _MAY_HANG_UP = re.compile(rb"HTTP/\S+ +(?!404|409|422|429)[45]")
+_NO_CONTENT_TYPE: CIMultiDict[None] = CIMultiDict({"Content-Type": None})
 _VERSIONS = {aiohttp.HttpVersion10: "HTTP/1.0", aiohttp.HttpVersion11: "HTTP/1.1"}
 
 
@@ -52,7 +54,6 @@ class Http1Pool:
             request_class=_PatientRequest,
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
-            skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding", "Content-Type"),
             auto_decompress=False,
             proxy=proxy.url if proxy else None,
             # The one limit is that on the whole head.
@@ -65,10 +66,9 @@ class Http1Pool:
 
     async def send(self, hop: Hop) -> HopAnswer:
         """Send a request, and return once the head of its answer has arrived."""
-        headers, body, chunked = hop.header_pairs(), hop.payload or None, None
-        if "Transfer-Encoding" in hop.headers:
-            # aiohttp frames the body only if it writes that header itself.
-            headers = [pair for pair in headers if pair[0].lower() != "transfer-encoding"]
+        headers, body, chunked = CIMultiDict(hop.header_pairs()), hop.payload or None, None
+        # aiohttp frames the body only if it writes this header itself.
+        if headers.pop("Transfer-Encoding", None):
             body, chunked = body or b"", True
         try:
             response = await self.session.request(
@@ -101,23 +101,26 @@ def _reason(message: str) -> str:
 class _PatientRequest(aiohttp.ClientRequest):
     """A request that gets along with the servers that curl gets along with."""
 
+    def update_auto_headers(self, skip_auto_headers: Any) -> None:
+        """Add no User-Agent, Accept or Content-Type of aiohttp's."""
+        self._skip_auto_headers = _NO_CONTENT_TYPE
+
     def send(self, conn: Connection) -> Any:
-        protocol = conn.protocol
-        assert protocol is not None
-
-        def fail(error: BrokeOff) -> None:
-            protocol.set_exception(error)
-            protocol.close()
-
-        def take(raw: bytes) -> bytes:
-            if _MAY_HANG_UP.match(raw):
-                protocol.force_close()
-            return head.mended(raw)
-
-        head.rewrite_next_head(protocol, take, fail)
+        _Mender(conn.protocol)
         if (waiting := self._continue) is not None:
             self.loop.call_later(_CONTINUE_SECONDS, _stop_waiting, waiting)
         return super().send(conn)
+
+
+class _Mender(head.HeadFilter):
+    def rewrite(self, raw: bytes) -> bytes:
+        if _MAY_HANG_UP.match(raw):
+            self.protocol.force_close()
+        return head.mended(raw)
+
+    def fail(self, error: BrokeOff) -> None:
+        self.protocol.set_exception(error)
+        self.protocol.close()
 
 
 def _stop_waiting(for_continue: asyncio.Future[bool]) -> None:

@@ -1,30 +1,26 @@
-"""Sends one hop, on the pool of connections that fits its TLS settings and its proxy."""
+"""Finds the pool of connections that fits a hop's TLS settings and proxy."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
 from .. import urls
-from ..base import BrokeOff, Exchange
+from ..base import Exchange
 from ..tls import tls_context
-from .hops import Hop, HopAnswer
+from .hops import Hop
 from .http1 import Http1Pool
-from .proxies import ProxyAddress, naming_proxy, proxy_for
+from .proxies import ProxyAddress, proxy_for
 
 if TYPE_CHECKING:
     from .http2 import Http2Pool
 
 
-async def send_hop(exchange: Exchange, hop: Hop) -> HopAnswer:
-    """Send a request, and return once the head of its answer has arrived."""
-    exchange.waiting_for = "the response"
+def route(exchange: Exchange, hop: Hop) -> tuple[Http1Pool | Http2Pool, ProxyAddress | None]:
+    """Return the pool that sends a hop, and the proxy that it goes through."""
     server = urls.origin(hop.url)
     assert server is not None
     proxy = proxy_for(exchange.request.get("proxy"), server)
-    try:
-        return await _pool(exchange, hop, server.scheme == "https", proxy).send(hop)
-    except BrokeOff as error:
-        raise naming_proxy(error, proxy) from None
+    return _pool(exchange, hop, server.scheme == "https", proxy), proxy
 
 
 def _pool(exchange: Exchange, hop: Hop, secure: bool, proxy: ProxyAddress | None) -> Http1Pool | Http2Pool:

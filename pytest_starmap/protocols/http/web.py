@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote_from_bytes
 
 from ...errors import Fault
 from ...templates.helpers import pairs
@@ -22,16 +22,19 @@ DEFAULT_HEADERS = {"User-Agent": AGENT, "Accept": "*/*", "Accept-Encoding": "gzi
 
 def prepare(exchange: Exchange, defaults: dict[str, str] = DEFAULT_HEADERS) -> None:
     """Finish an HTTP request, and make its payload."""
-    stated = stated_headers(exchange)
-    try:
-        if content_type := body.prepare(exchange, stated):
-            defaults = {**defaults, "Content-Type": content_type}
-    except Fault as fault:
-        raise fault.at(exchange.place(body_field(exchange) or "headers")) from None
-    if "Range" in stated and "Accept-Encoding" in defaults:
-        # As browsers do, since a range of compressed bytes can't be read.
-        defaults = {**defaults, "Accept-Encoding": "identity"}
-    finish(exchange, Headers(defaults).under(stated))
+    stated, name = stated_headers(exchange), body_field(exchange)
+    if name:
+        try:
+            content_type = body.prepare(exchange, name, stated)
+        except Fault as fault:
+            raise fault.at(exchange.place(name)) from None
+        defaults = {**defaults, "Content-Type": content_type} if content_type else defaults
+    if stated:
+        body.check_framing(exchange, name, stated)
+        if "Range" in stated and "Accept-Encoding" in defaults:
+            # As browsers do, since a range of compressed bytes can't be read.
+            defaults = {**defaults, "Accept-Encoding": "identity"}
+    finish(exchange, defaults, stated)
 
 
 def stated_headers(exchange: Exchange) -> Headers:
@@ -40,16 +43,21 @@ def stated_headers(exchange: Exchange) -> Headers:
     return Headers(stated) if isinstance(stated, dict) else Headers()
 
 
-def finish(exchange: Exchange, given: Headers, schemes: tuple[str, str] = ("http", "https")) -> None:
-    """Set the request's final `url`, and its `headers` from the given ones, where null removes one."""
+def finish(
+    exchange: Exchange, defaults: dict[str, str], stated: Headers, schemes: tuple[str, str] = ("http", "https")
+) -> None:
+    """Set the request's final `url` and `headers`. A stated header replaces a default one, and null removes it."""
     request = exchange.request
     media.prepare(exchange)
     login = _finish_url(exchange, schemes)
-    headers = Headers({name: value for name, value in given.items() if value is not None})
-    names = set(map(str.lower, given))
+    headers, names = Headers(defaults), set(map(str.lower, stated))
+    for name in defaults:
+        if name.lower() in names:
+            del headers[name]
+    headers.update({name: value for name, value in stated.items() if value is not None})
     if "authorization" in names:
         request.pop("auth", None)
-    elif authorization := authorization_for(request.get("auth", login and {"basic": login})):
+    elif (auth := request.get("auth", login and {"basic": login})) and (authorization := authorization_for(auth)):
         headers["Authorization"] = authorization
     if "cookie" in names:
         if request.get("cookies") and "Cookie" in headers:
@@ -82,7 +90,7 @@ def cookie_header(exchange: Exchange, url: str, host_header: str, foreign: bool 
     cookies = [] if isinstance(url, Pending) else exchange.jar.pairs(url, host_header, foreign)
     if own and not foreign:
         cookies = [(name, value) for name, value in cookies if name not in own] + list(own.items())
-    return "; ".join([f"{name}={value}" for name, value in cookies])
+    return "; ".join(map("=".join, cookies))
 
 
 def _load_tls(exchange: Exchange) -> None:
@@ -93,7 +101,7 @@ def _load_tls(exchange: Exchange) -> None:
 
 
 def _quoted(text: str) -> str:
-    return text if isinstance(text, Pending) else quote(as_bytes(text), safe="")
+    return text if isinstance(text, Pending) else quote_from_bytes(as_bytes(text), b"")
 
 
 def _finish_url(exchange: Exchange, schemes: tuple[str, str]) -> list[str] | None:

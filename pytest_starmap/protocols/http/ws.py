@@ -11,7 +11,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 
 from ...checks import shapes
-from ...values.data import MISSING, Headers, Lazy, as_bytes, to_base64, try_json
+from ...values.data import MISSING, Lazy, as_bytes, to_base64, try_json
 from .. import media
 from ..base import BrokeOff, Exchange
 from ..net import abort
@@ -40,7 +40,7 @@ def prepare(exchange: Exchange) -> None:
         raise exchange.fault("subprotocols", "the request has both `subprotocols` and that header", "keep one")
     media.require_path(exchange)
     script_of(exchange)
-    web.finish(exchange, Headers({"User-Agent": web.AGENT}).under(stated), ("ws", "wss"))
+    web.finish(exchange, {"User-Agent": web.AGENT}, stated, ("ws", "wss"))
 
 
 async def send(exchange: Exchange) -> None:
