@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ..checks.paths import Test
+from ..checks.evaluation import Test
 from ..errors import Fault, suggest
 from ..values import coerce
 from ..values.data import Headers, Pending, as_bytes, from_base64, from_hex, is_pending, json_dumps

@@ -11,7 +11,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
-from ..checks import paths
+from ..checks.records import Found
+from ..checks.records import Path as ResultPath
+from ..checks.resolving import resolve
 from ..errors import Fault
 from ..syntax.checks import plain_path
 from ..values.data import Lazy, from_base64, is_pending
@@ -108,7 +110,7 @@ def require_path(exchange: Exchange) -> None:
         )
 
 
-def _path(exchange: Exchange) -> paths.Path:
+def _path(exchange: Exchange) -> ResultPath:
     try:
         return plain_path(exchange.request["media_path"], exchange.place("media_path"))
     except Fault as fault:
@@ -127,9 +129,7 @@ def links(exchange: Exchange, documents: Iterable[list[Any]]) -> list[str]:
     path = _path(exchange)
 
     def urls_in(start: list[Any]) -> list[str]:
-        found = [
-            at.value for part in start if isinstance(at := paths.resolve(path, part, exchange.variables), paths.Found)
-        ]
+        found = [at.value for part in start if isinstance(at := resolve(path, part, exchange.variables), Found)]
         while any(isinstance(value, list) for value in found):
             found = [element for value in found for element in (value if isinstance(value, list) else [value])]
         return [value for value in found if isinstance(value, str) and value]
