@@ -9,10 +9,12 @@ import json
 import re
 from collections.abc import Iterable
 from typing import Any
+from unicodedata import normalize
 
 from ..errors import Fault, one_typo_from
 from ..values.data import GARBLED, MISSING, Garbled, Lazy, a_type, equal, is_empty, try_json, type_name
 
+OTHER_ACCENTS = "they look the same, but one has its accents as separate characters (Unicode NFD)"
 _JSON_ESCAPES = re.compile(r"(?:\\[\\/]|\\u(?!00[0-7])[0-9a-fA-F]{4})++")
 _COMPARED_WHOLE = "objects are compared whole, and these have other keys; check one key, or filter with [?key == value]"
 
@@ -84,6 +86,13 @@ def _covers(whole: dict[str, Any], part: dict[str, Any]) -> bool:
     return all(key in whole and _same_but_for_type(whole[key], value) for key, value in part.items())
 
 
+def differ_only_in_accents(left: Any, right: Any) -> bool:
+    """Return whether two texts look the same, one with composed letters and one with separate accents."""
+    if not (isinstance(left, str) and isinstance(right, str)) or left.isascii() or left == right:
+        return False
+    return normalize("NFC", left) == normalize("NFC", right)
+
+
 def why_never_equal(actual: Any, expected: Any) -> str:
     """Return why it means nothing that two values differ. Null may stand in for any type."""
     if actual is None or expected is None:
@@ -92,6 +101,8 @@ def why_never_equal(actual: Any, expected: Any) -> str:
         return f"can't compare {a_type(actual)} with {a_type(expected)}"
     if not is_empty(expected) and (is_garbled(actual) or is_garbled(expected)):
         return GARBLED
+    if differ_only_in_accents(actual, expected):
+        return OTHER_ACCENTS
     if isinstance(actual, dict | list) and _same_but_for_type(actual, expected):
         return "they differ only in the types of their parts"
     if expected and isinstance(expected, dict) and _covers(actual, expected):
@@ -103,6 +114,8 @@ def why_not_in_text(wanted: str, text: str) -> str:
     """Return why it means nothing that a text lacks another."""
     if isinstance(text, Garbled) or isinstance(wanted, Garbled):
         return GARBLED
+    if not wanted.isascii() and normalize("NFC", wanted) in normalize("NFC", text):
+        return OTHER_ACCENTS
     # An escaped `<` is left alone, since that escape may be just what the check is about.
     if "\\" in text and ("/" in wanted or not wanted.isascii()):
         if wanted in _JSON_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text):
@@ -118,7 +131,7 @@ def why_disguised(wanted: Any, values: list[Any]) -> str:
         return GARBLED
     for value in values:
         is_plainly_other = type(value) is type(wanted) and not isinstance(value, dict | list)
-        if not is_plainly_other and _same_but_for_type(value, wanted):
+        if differ_only_in_accents(wanted, value) or (not is_plainly_other and _same_but_for_type(value, wanted)):
             return why_never_equal(wanted, value)
     return ""
 

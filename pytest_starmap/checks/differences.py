@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ..values.data import MISSING, equal
-from .pairing import matching, nearest
+from .pairing import aligned, matching, most_alike
 from .placeholders import Placeholder
 
 
@@ -23,10 +23,14 @@ class Difference(NamedTuple):
 class Pair(NamedTuple):
     """The parts of two objects or lists that belong together. Either may be MISSING."""
 
-    key: str  # in a list, the position of the actual element, or `*` if that has none
+    key: str  # in a list, the position of the actual element; for a missing one, that of the expected, or `*`
     actual: Any
     expected: Any
     is_met: bool = False  # the two are known to fit
+
+
+def _count_unmet(pairs: list[Pair]) -> int:
+    return sum(not pair.is_met for pair in pairs)
 
 
 class Comparison(NamedTuple):
@@ -78,23 +82,27 @@ class Comparison(NamedTuple):
         return None
 
     def _in_order(self, actual: list[Any], expected: list[Any]) -> list[Pair]:
-        """Pair by position, but a common end from the back, so that one lost element is one difference."""
-        shorter = min(len(actual), len(expected))
-        start = end = 0
-        if len(actual) != len(expected):
-            while start < shorter and self.fits(actual[start], expected[start]):
-                start += 1
-            while start + end < shorter and self.fits(actual[-1 - end], expected[-1 - end]):
-                end += 1
-        front = itertools.zip_longest(actual[: len(actual) - end], expected[: len(expected) - end], fillvalue=MISSING)
-        pairs = [Pair(str(position), *both) for position, both in enumerate(front)]
-        return pairs + [Pair(str(len(actual) - back), actual[-back], expected[-back]) for back in range(end, 0, -1)]
+        """Pair by position, unless a lost or added element explains more, so that it is not blamed on all after it."""
+        pairs = self._pairs_at(actual, expected, itertools.zip_longest(range(len(actual)), range(len(expected))))
+        if _count_unmet(pairs) < 2:
+            return pairs
+        return min(pairs, self._pairs_at(actual, expected, aligned(actual, expected)), key=_count_unmet)
+
+    def _pairs_at(self, actual: list[Any], expected: list[Any], positions: Iterable[tuple[Any, Any]]) -> list[Pair]:
+        pairs = []
+        for position, at in positions:
+            mine, theirs = MISSING if position is None else actual[position], MISSING if at is None else expected[at]
+            pairs.append(Pair(str(at if position is None else position), mine, theirs, self.fits(mine, theirs)))
+        return pairs
 
     def _in_any_order(self, actual: list[Any], expected: list[Any]) -> list[Pair]:
         met = matching(actual, expected, self.fits)
         spare = sorted(set(range(len(actual))) - set(met.values()))
         unmet = [at for at, part in enumerate(expected) if at not in met and not self.fits(MISSING, part)]
-        paired = met | nearest(actual, expected, spare, unmet)
+        paired = met | most_alike(actual, expected, spare, unmet)
+        # What has nothing rare in common is paired in order: the same field may differ in every element.
+        rest = sorted(set(spare) - set(paired.values()))
+        paired |= dict(zip([at for at in unmet if at not in paired], rest, strict=False))
         pairs = [Pair(str(position), part, MISSING) for position, part in enumerate(actual)]
         for at, position in paired.items():
             pairs[position] = Pair(str(position), actual[position], expected[at], at in met)

@@ -1,9 +1,11 @@
-"""Pairs the elements of two lists one to one, in any order."""
+"""Pairs the elements of two lists one to one."""
 
 from __future__ import annotations
 
+import bisect
+import itertools
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from typing import Any
 
 from ..values.data import identity
@@ -136,15 +138,38 @@ def matching(actual: list[Any], expected: list[Any], fits: Callable[[Any, Any], 
     return {group.positions.pop(): position for position, group in sorted(matcher.owners.items(), reverse=True)}
 
 
-def nearest(actual: list[Any], expected: list[Any], spare: list[int], unmet: list[int]) -> dict[int, int]:
-    """Pair what a matching left over by what it has in common, so that a report can name the field that differs."""
+def most_alike(actual: list[Any], expected: list[Any], spare: Iterable[int], unmet: Iterable[int]) -> dict[int, int]:
+    """Pair elements that need not fit by what they have in common, so that a report can name the field that differs."""
     index, pairs, taken = _by_fact(actual, spare), {}, set()
     for position in unmet:
         telling = [holders for fact in _facts(expected[position]) if len(holders := index.get(fact, ())) <= _COMMON]
-        votes = Counter(holder for holders in telling for holder in holders if holder not in taken)
-        if votes:
+        if votes := Counter(holder for holders in telling for holder in holders if holder not in taken):
             pairs[position] = max(sorted(votes), key=votes.__getitem__)
             taken.add(pairs[position])
-    # What shares nothing is paired in order, as far as it goes: it may differ in every element by one field.
-    rest = (position for position in spare if position not in taken)
-    return pairs | dict(zip([position for position in unmet if position not in pairs], rest, strict=False))
+    return pairs
+
+
+def aligned(actual: list[Any], expected: list[Any]) -> Iterator[tuple[int | None, int | None]]:
+    """Yield the positions of two lists side by side, in order, with None where one has lost an element."""
+    alike = most_alike(actual, expected, range(len(actual)), range(len(expected)))
+    done, met = 0, 0
+    for position, at in [*_longest_rising(alike), (len(actual), len(expected))]:
+        yield from itertools.zip_longest(range(done, position), range(met, at))
+        if at < len(expected):
+            yield position, at
+        done, met = position + 1, at + 1
+
+
+def _longest_rising(pairs: dict[int, int]) -> list[tuple[int, int]]:
+    """Return the most pairs that are in order on both sides, each as (value, key)."""
+    ends: list[int] = []  # the lowest value at which a run of each length ends
+    before: dict[int, int | None] = {}
+    for value in pairs.values():
+        length = bisect.bisect(ends, value)
+        before[value] = ends[length - 1] if length else None
+        ends[length : length + 1] = [value]
+    keys, run, last = {value: key for key, value in pairs.items()}, [], ends[-1] if ends else None
+    while last is not None:
+        run.append((last, keys[last]))
+        last = before[last]
+    return run[::-1]

@@ -14,7 +14,7 @@ from ..errors import Fault, Source
 from ..syntax.datafiles import load_data
 from ..values.data import MISSING, a_type, child, json_dumps, try_json, type_name
 from .keywords import refuse_slips, types_checked
-from .validation import Schema
+from .validation import InvalidSchema, Schema
 
 # Schemas refer to files by URIs. This made-up root stands for the starmap's folder, and is deep enough for any `../`.
 _FOLDER = "file:///" + "_/" * 32
@@ -52,7 +52,8 @@ class _Files:
             if urlsplit(base)[:2] == wanted[:2] and wanted.path.startswith("/"):
                 if wanted.scheme == "file" and not wanted.path.startswith("/_/"):
                     return unquote(wanted.path)
-                return posixpath.join(folder, unquote(posixpath.relpath(wanted.path, urlsplit(base).path)))
+                relative = unquote(posixpath.relpath(wanted.path, urlsplit(base).path))
+                return posixpath.normpath(posixpath.join(folder, relative))
         fix = "nothing is fetched from the network; save the file, and name it by a relative path"
         raise Fault(f"the schema's `$ref` to `{uri}` can't be found", fix)
 
@@ -118,7 +119,12 @@ def _contract(text: str, origin: Source) -> _Contract:
 def _accepts(value: Any, source: Source) -> _Contract:
     if not (value and isinstance(value, dict | str)):
         raise Fault(f"a schema is a mapping with keywords, or a file's name, not {a_type(value) if value else 'empty'}")
-    return _contract(json_dumps(value), source)
+    try:
+        return _contract(json_dumps(value), source)
+    except InvalidSchema as invalid:
+        cause = f"{value}: {invalid.cause}" if isinstance(value, str) else invalid.cause
+        types = "a type is object, array, string, number, integer, boolean or null"
+        raise Fault(cause, types if "type" in invalid.keys[-2:] else "") from None
 
 
 SCHEMA = Op(

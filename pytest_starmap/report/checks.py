@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..checks.absence import keys_of
+from ..checks.absence import OTHER_ACCENTS, differ_only_in_accents, keys_of
 from ..checks.differences import Difference
 from ..checks.placeholders import KINDS, Placeholder
 from ..checks.records import Checked, Miss, Path
@@ -62,8 +62,11 @@ class Explainer:
         if checked.expected is MISSING:
             return [f"{claim}, but the result does not have that value", *reason]
         if miss := checked.miss:
-            is_doubted = reason or (miss.broken and check.op.name == "not_exists")
-            verdict = "that could not have been seen" if is_doubted else "the path is missing"
+            verdict = "the path is missing"
+            if reason or (miss.broken and check.op.name == "not_exists"):
+                verdict = "that could not have been seen"
+            elif miss.broken and check.path.parts[miss.position].kind == "filter":
+                verdict = "the filter could not have matched"
             return [f"{claim}, but {verdict}", *(reason or self.miss(miss, check.path))]
         if any(difference.keys or difference.reason for difference in checked.differences):
             return [f"{claim}, but {self._tally(checked)}", *self.differences(checked.differences, keys)]
@@ -111,20 +114,22 @@ class Explainer:
     def _difference(self, difference: Difference, outer_keys: Keys) -> list[str]:
         display, (own_keys, actual, expected, reason) = self.display, difference
         keys = outer_keys + own_keys
-        start = f"  at {display.text(_spelled(own_keys), 200) or 'the top'}: {self._side(actual, keys)}"
+        place = f"  at {display.text(_spelled(own_keys), 200) or 'the top'}"
+        start = f"{place}: {self._side(actual, keys)}"
         if reason:
             return [f"{start}; {display.text(reason, 300)}"]
         if expected is MISSING:
             return [f"{start}, which is not expected"]
-        lines = [f"{start}, expected {self._side(expected, keys)}"]
-        if isinstance(expected, str) and not isinstance(expected, Placeholder):
-            if re.fullmatch(r"<\w+\??>", expected):
-                lines.append(
-                    f"    that is text, and no placeholder of `matches`; {suggest(expected.strip('<?>'), KINDS)}"
-                )
-            elif len(expected) > _SHOWN:
-                lines += [f"  {line}" for line in self._text_diff(actual, expected, keys, 0)]
-        return lines
+        line = f"{start}, expected {self._side(expected, keys)}"
+        if not isinstance(expected, str) or isinstance(expected, Placeholder):
+            return [line]
+        if re.fullmatch(r"<\w+\??>", expected):
+            return [line, f"    that is text, and no placeholder of `matches`; {suggest(expected.strip('<?>'), KINDS)}"]
+        if differ_only_in_accents(actual, expected):
+            return [line, f"    {OTHER_ACCENTS}"]
+        if len(expected) > _SHOWN and (diff := self._text_diff(actual, expected, keys, 0)):
+            return [f"{place}: the text differs", *(f"  {line}" for line in diff)]
+        return [line]
 
     def _side(self, value: Any, keys: Keys) -> str:
         if isinstance(value, Placeholder):
@@ -137,6 +142,8 @@ class Explainer:
         """Return lines that point to where two texts differ."""
         if not (isinstance(actual, str) and isinstance(expected, str)):
             return []
+        if differ_only_in_accents(actual, expected):
+            return [f"  {OTHER_ACCENTS}"]
         sides, lines = [self.display.secrets.value_at(side, keys) for side in (actual, expected)], []
         if sides[0] == sides[1] or self.display.secrets.is_secret_path(keys):
             return []
@@ -145,7 +152,7 @@ class Explainer:
             at = next((i for i, (a, b) in enumerate(zip(*sides, strict=False)) if a != b), min(map(len, sides)))
             sides, lines = [side[at : at + 60] for side in sides], [f"from character {at:,}:"]
         lines += [
-            line for line in self.diff(*sides)[1:] if line.strip() and not line.startswith(("Omitting", "Use -v"))
+            line for line in self.diff(*sides)[1:] if line.strip() and not line.startswith(("Skipping", "Use -v"))
         ]
         most = 20 * self.display.scale
         shown = [f"  {printable(cut(line, 300))}" for line in lines[:most]]
