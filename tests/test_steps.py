@@ -289,13 +289,13 @@ def test_stars_inside_a_value_are_not_emphasis(run, lab):
 
 def test_prose_alone_is_never_a_pass(run):
     text = "```cfg\nglobal_rule: Looks right.\n```\n" + tasks(words="Do it.", fine=get("a")) + "---\nA loose note."
-    result = run(text).fails("nothing to run", "3 not executed", "a.star.md:11: a block that is only prose")
-    assert result.verdicts == {"words": "FAILED", "fine": "PASSED"}
+    result = run(text).fails("nothing to run", "2 not executed", "a.star.md:11: a block that is only prose")
+    assert result.verdicts == {"words": "FAILED", "fine": "UNCHECKED"}
 
 
 def test_strict_makes_prose_an_error(run):
     run(get("a") + "\n---\nA loose note.", "--starmap-strict").is_refused("a.star.md:3: this block is only prose")
-    run("# rule: Looks right.\n" + get("a"), "--starmap-strict").fails("`rule` is only prose")
+    run("# rule: Looks right.\n" + get("a"), "--starmap-strict").fails("a.star.md:1: this acceptance did not run")
     assert run("```cfg\nitem_prefix: Tidy up.\n```\n" + get("a"), "--starmap-strict").verdicts == {"task_1": "ERROR"}
 
 
