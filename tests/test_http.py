@@ -79,7 +79,8 @@ def test_a_stated_multipart_type_is_kept(starmap, lab):
         ({"url": "tcp://127.0.0.1:1", "cert": "me.pem", "tls": False}, "`cert` is for TLS"),
         ({"action": "delete", "criteria": "ALL", "message_set": "{{ null }}"}, "`message_set` is null"),
         ({"url": "ftp://127.0.0.1:1/in", "action": "delete", "path": None}, "`path` is null"),
-        ({"action": "delete", "path": "in/{{ '' }}"}, "would act on the folder"),
+        ({"action": "delete", "path": "in/{{ '' }}"}, "would act on something else"),
+        ({"action": "delete", "path": "in/"}, "would act on the folder"),
         ({"action": "download_text", "path": "世", "encoding": "latin-1"}, "can't hold"),
     ],
 )
