@@ -10,7 +10,7 @@ from .inline import AS_PROSE
 from .keys import CFG_KEYS, OLD_KEYS, SCRIPT_KEYS, STEP_KEYS, unknown_key
 
 _CORE_KEYS = ("request", "extract", "asserts")
-_MAIN_KEYS = (*ACTIONS, "extract", "collect", "asserts", "template_vars", "args", "env")
+_MAIN_KEYS = (*ACTIONS, "extract", "collect", "asserts", "template_vars", "args", "env", "when", "poll", "foreach")
 # A typo in a shorter key gives an ordinary word.
 _LONG_KEYS = tuple(key for key in STEP_KEYS if len(key) >= 5 and key not in ("service", "collect"))
 _KEYED = r"""(?:\[\s*)?(?:\{\s*)?["']?([a-z_.]+)["']?\s*(=(?!=)|[:：])\s*(.*)"""
@@ -48,7 +48,8 @@ def refuse_lookalike(line: str, plain: str, following: str, vocabulary: Vocabula
     opens_block = following[:1] in (" ", "\t", "-") and following.strip() != ""
     if match := re.fullmatch(_KEYED, content):
         _refuse_key(match, line.startswith(content), opens_block, vocabulary)
-    if holds_step(plain):
+    # Markdown makes the line below a table one of its rows.
+    if holds_step(plain) or (line.startswith("|") and holds_step(line.split("|")[1].strip())):
         fix = f"put the step in a yaml fence, or start a line with its key, without markup; {AS_PROSE}"
         raise Fault("this looks like part of a step, but no step starts here", fix)
     if ((match := re.fullmatch(_LACKS_SIGN, content)) and match[1] in STEP_KEYS) or (
@@ -62,7 +63,7 @@ def refuse_lookalike(line: str, plain: str, following: str, vocabulary: Vocabula
 def _refuse_key(match: re.Match[str], at_margin: bool, opens_block: bool, vocabulary: Vocabulary) -> None:
     key, sign, rest = match.groups()
     is_data = re.fullmatch(_DATA, rest) is not None or (not rest and opens_block)
-    if key in _CORE_KEYS or (is_data and key in (*_MAIN_KEYS, "when", "poll", "foreach")):
+    if key in _CORE_KEYS or (is_data and key in _MAIN_KEYS):
         if sign == "：":
             raise Fault(f"`{key}` is followed by a full-width colon", "write a plain colon and a space")
         fix = f"start it at the left margin, as `{key}: ...`, or put it in a yaml fence; {AS_PROSE}"

@@ -101,6 +101,7 @@ PARTS = [
     "## Acceptance\nThe price is right.\n",
     "Acceptance: the price is right.\n",
     "Prose.\n",
+    "| a | b |\n|-|-|\n| c | d |\nsleep = 1\n",
     "Prose.\nExtract id = response.body_json.id\n",
     "Prose.\nok == true\nMore prose.\n",
     "***\n",
