@@ -18,7 +18,7 @@ _DATA = r"""["'{\[].*|[\d.]+|(?i:true|false)|[\w./-]*::[^\s():]+"""
 _LACKS_SIGN = r"([a-z_]+?)(?:\s*[\[{].*|\s+(?:[\d.]+|true|false|\"\S+\"|\S+::\S+))"
 _STEP_INSIDE = (
     r"""\b(?:request|asserts|^Asserts|extract|^Extract|template_vars)["']?\s*(?:\+?=|[:：])\s*"""
-    r"(?:(?!\{\{|\[[^\]]*\]\()[\[{]|url: )|\buse: \S*::"
+    r"(?:(?!\{\{|\[[^\]]*\]\()[\[{]|url: )|\buse: \S*::|\bsleep(?::| =) [\d.]+$"
 )
 _EXTRACT = (
     r"(?:(?:\w+\s+)?[\w-]+\s*[=:]|.*(?:[Ee]xtract|提取) ?[\w-]+ ?=|(?:Extract|提取).*)"

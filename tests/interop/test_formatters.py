@@ -183,7 +183,10 @@ def originals(tmp_path_factory):
 def read(path):
     """What the starmap does, or the causes of its faults: some in the manual need a plugin, or show a fault."""
     found = outcome(path.read_bytes(), path.parent)
-    return sorted(fault.cause for fault in found) if isinstance(found, list) else meaning(found)
+    if isinstance(found, list):
+        return sorted(fault.cause for fault in found)
+    # A snapshot is named by its whole path, which differs between the copies.
+    return json.dumps(meaning(found)).replace(str(path.parent), "")
 
 
 @pytest.fixture(scope="module", params=FORMATTERS)
