@@ -94,11 +94,42 @@ def test_paid(runner, client, n):
     return {"test_hooks.py": test}
 
 
+def deliveries(count):
+    return suites.starmap(f"""kind: webhook
+request: {{max_requests: {count}, timeout: 60}}
+during:
+  - foreach: '{{{{ range({count}) }}}}'
+    request: {{url: "{{{{ env.shop }}}}/api/hooks", json: {{target: "{{{{ webhook_url }}}}/paid"}}}}
+asserts: ['response.requests.*.body_json.event|unique == ["paid"]']""")
+
+
+def deliveries_by_hand(count):
+    return suites.script(f"""
+import aiohttp
+from aiohttp import web
+events = []
+async def receive(request):
+    events.append((await request.json())["event"])
+    return web.Response()
+listener = web.ServerRunner(web.Server(receive))
+await listener.setup()
+await web.TCPSite(listener, "127.0.0.1", 0).start()
+target = "http://127.0.0.1:%d/paid" % listener.addresses[0][1]
+async with aiohttp.ClientSession(raise_for_status=True) as client:
+    for n in range({count}):
+        async with client.post(ENV["shop"] + "/api/hooks", json={{"target": target}}) as answer:
+            await answer.read()
+await listener.cleanup()
+assert events == ["paid"] * {count}
+""")
+
+
 def comparisons():
     """Yield (name, our side, the other side, its name, runs)."""
     for name, count, make, by_hand in (
         ("2,000 gRPC calls", 2000, calls, calls_by_hand),
         ("5,000 gRPC messages each way", 5000, stream, stream_by_hand),
-        ("500 webhooks", 500, hooks, hooks_by_hand),
+        ("1,000 calls to one webhook", 1000, deliveries, deliveries_by_hand),
+        ("500 tasks with a webhook each", 500, hooks, hooks_by_hand),
     ):
         yield name, ours(make(count)), Side(by_hand(count)), "hand-written", RUNS

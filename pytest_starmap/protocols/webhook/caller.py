@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import h11
 
-from ...values.data import Headers, Lazy, to_base64, try_json
+from ...values.data import Headers, Lazy, decode_as, to_base64, try_json
 from .. import text
 from ..base import BrokeOff, Exchange
 from ..http.codings import ContentDecoder
@@ -35,7 +35,7 @@ class Caller:
         if not isinstance(head, h11.Request):
             return None
         self.wants_body = head.method != b"HEAD"
-        headers = Headers.joined((name.decode(), text.decode(value)) for name, value in head.headers)
+        headers = Headers.joined((name.decode(), decode_as(value)) for name, value in head.headers)
         body = await self._body(exchange, headers.get("content-encoding", ""))
         target = head.target.decode()
         path, _, query = target.partition("?")
@@ -52,8 +52,7 @@ class Caller:
         return call
 
     def answer(self, reply: WebhookReply) -> None:
-        head = self.parser.send(reply.head) or b""
-        self.writer.write(head + reply.body if self.wants_body else head)
+        self.writer.write(reply.head + reply.body if self.wants_body else reply.head)
 
     async def skip_rest(self) -> bool:
         """Read what is left of the call without keeping it, and return whether it was sound HTTP."""

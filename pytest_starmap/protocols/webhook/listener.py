@@ -16,6 +16,7 @@ from ..streams import Stream, check_until
 from .caller import Caller
 from .reply import read_reply
 
+_OK = read_reply({})
 _BAD_REQUEST = read_reply({"status": 400})
 
 
@@ -33,7 +34,7 @@ def prepare(exchange: Exchange) -> None:
     if "until" not in request and "idle_timeout" not in request:
         request.setdefault("max_requests", 1)
     try:
-        exchange.prepared = read_reply(request.get("reply", {}))
+        exchange.prepared = read_reply(request["reply"]) if "reply" in request else _OK
     except Fault as fault:
         raise fault.at(exchange.place("reply")) from None
 

@@ -6,8 +6,6 @@ import http
 from dataclasses import dataclass
 from typing import Any
 
-import h11
-
 from ...errors import Fault, suggest
 from ...templates.helpers import pairs
 from ...values import coerce
@@ -20,7 +18,7 @@ _FRAMING = ("content-length", "transfer-encoding", "connection")
 
 @dataclass(frozen=True)
 class WebhookReply:
-    head: h11.Response
+    head: bytes  # the status line and the headers
     body: bytes
 
 
@@ -45,8 +43,8 @@ def read_reply(stated: dict[str, Any]) -> WebhookReply:
         own["Content-Length"] = str(len(body))
     elif body:
         raise Fault(f"a reply with the status {status} has no body", "remove `json`, or use 200")
-    lines = [(name.encode(), as_bytes(value)) for name, value in pairs(own.under(headers))]
-    return WebhookReply(h11.Response(status_code=status, headers=lines, reason=_reason(status)), body)
+    lines = [f"HTTP/1.1 {status} {_reason(status)}", *(f"{name}: {value}" for name, value in pairs(own.under(headers)))]
+    return WebhookReply(as_bytes("\r\n".join(lines) + "\r\n\r\n"), body)
 
 
 def _reason(status: int) -> str:
