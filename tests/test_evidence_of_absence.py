@@ -228,6 +228,35 @@ def test_vars_reads_a_variable_and_makes_its_task_needed(run, lab):
     assert run.again("-k", "second").passes().verdicts.keys() == {"first", "second"}
 
 
+def test_a_dry_run_finds_a_slip_in_vars(starmap):
+    keys = {
+        "extract": {"total": "response.status"},
+        "asserts": ["vars.total == 1", "vars.a not_exists", "vars.b|default:1 == 1"],
+    }
+    assert starmap.render({"url": "/a"}, **keys)["request"]
+    with pytest.raises(pytest_starmap.StarmapError, match="did you mean `count`"):
+        starmap.render({"url": "/a"}, template_vars={"count": 1}, asserts=["vars.cuont == 1"])
+
+
+@pytest.mark.parametrize(
+    "own_id", ["https://example.com/s/root.json", "/schemas/root", "root.json", "urn:example:root"]
+)
+@pytest.mark.parametrize(
+    ("part", "told"),
+    [
+        ({"requird": ["x"]}, "did you mean `required`?"),
+        ({"required": "x"}, "not valid"),
+        ({"maxProperties": 1}, "more than 1 propert"),
+    ],
+)
+def test_a_schemas_neighbour_is_read_and_checked_whatever_its_id(refused, tmp_path, own_id, part, told):
+    reference = (tmp_path / "v2/part.json").as_uri() if own_id.startswith("urn") else "v2/part.json"
+    (tmp_path / "v2").mkdir()
+    (tmp_path / "v2/part.json").write_text(json.dumps(part))
+    (tmp_path / "root.json").write_text(json.dumps({"$id": own_id, "$ref": reference}))
+    assert told in refused({"url": "/a"}, asserts=[on_body(schema("~", str(tmp_path / "root.json")))])
+
+
 def test_a_variable_comes_before_the_result_and_a_dry_run_knows_both(starmap):
     keys = {"template_vars": {"response": {"status": 7}}, "asserts": ["response.status != {{ response.status + 0 }}"]}
     assert starmap.render({"url": "/a"}, asserts=["response.size > {{ response.body_json.count }}"])["request"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..errors import Fault
+from ..errors import Fault, suggest
 from ..templates.dynamic import Dynamic, render
 from ..templates.scope import Scope
 from ..templates.template import Template
@@ -95,6 +95,10 @@ def rehearse_check(check: Check, scope: Scope) -> None:
     """Render the templates of a check, to find their faults without a result."""
     inner = scope.child({name: Pending(f"<{name}>") for name in _result_names(check, scope)})
     rehearse_path(check.path, inner)
+    may_be_unset = check.op.name == "not_exists" or "|default" in check.path.trail
+    if (name := check.path.variable) and scope.get(name) is MISSING and not may_be_unset:
+        fix = suggest(name, scope.variables(), "set it with `template_vars` or `extract`; defined here")
+        raise Fault(f"`{name}` is undefined", fix, check.where)
     expected_of(check, inner)
 
 

@@ -32,9 +32,10 @@ class _Files:
 
     def add(self, uri: str, data: Any, name: str) -> None:
         self.loaded[uri] = data
+        self.loaded.setdefault(urljoin(_FOLDER, quote(name)), data)  # `target` goes by files, and not by `$id`
         own_id = child(data, "$id") if "$id" in data else child(data, "id")
         if isinstance(own_id, str):
-            self.folders[urljoin(urljoin(uri, own_id), ".")] = posixpath.dirname(name) or "."
+            self.folders.setdefault(urljoin(urljoin(uri, own_id), "."), posixpath.dirname(name) or ".")
 
     def read(self, uri: str) -> Any:
         if uri not in self.loaded:
@@ -45,15 +46,16 @@ class _Files:
         return self.loaded[uri]
 
     def _name_of(self, uri: str) -> str:
+        """Return the file that a URI stands for, as a path from the starmap's folder."""
         wanted = urlsplit(uri)
-        for base, folder in sorted(
-            self.folders.items(), key=lambda known: (not uri.startswith(known[0]), -len(known[0]))
-        ):
-            if urlsplit(base)[:2] == wanted[:2] and wanted.path.startswith("/"):
-                if wanted.scheme == "file" and not wanted.path.startswith("/_/"):
-                    return unquote(wanted.path)
-                relative = unquote(posixpath.relpath(wanted.path, urlsplit(base).path))
-                return posixpath.normpath(posixpath.join(folder, relative))
+        around = [base for base in self.folders if uri.startswith(base)]
+        beside = [base for base in self.folders if urlsplit(base)[:2] == wanted[:2]]
+        if not around and wanted.scheme == "file" and not wanted.path.startswith("/_/"):
+            return unquote(wanted.path)  # it was written as an absolute path
+        if bases := around or beside:
+            base = max(bases, key=len)
+            relative = unquote(posixpath.relpath(wanted.path or "/", urlsplit(base).path or "/"))
+            return posixpath.normpath(posixpath.join(self.folders[base], relative))
         fix = "nothing is fetched from the network; save the file, and name it by a relative path"
         raise Fault(f"the schema's `$ref` to `{uri}` can't be found", fix)
 

@@ -221,8 +221,8 @@ def as_text(value: Any) -> str:
     """Return text as it is, and any other value as JSON."""
     if isinstance(value, str):
         return value
-    if isinstance(value, Written):
-        return value.text
+    if type(value) is int or isinstance(value, Written):
+        return repr(value)
     if value is None or isinstance(value, int | float | list | dict | bytes):
         return json_dumps(value)
     # Fixtures give paths, UUIDs and dates.
