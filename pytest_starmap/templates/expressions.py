@@ -10,7 +10,6 @@ from ..errors import Source
 from ..values.data import MISSING, Pending
 from .scope import Scope
 from .sizes import settle
-from .variables import env_view as env_view
 from .variables import variable
 
 if TYPE_CHECKING:

@@ -16,8 +16,7 @@ from ..values.convert import to_bool, to_float, to_int
 from ..values.data import MISSING, Lazy, as_text, derived_from, dumps, is_number
 from ..values.numbers import ARITHMETIC, exact, from_decimal, total
 from .conditions import are_equal, as_condition, is_in
-from .sizes import Unset, allow, foresee, foresee_operator
-from .sizes import settle as settle
+from .sizes import Unset, allow, foresee, foresee_operator, settle
 from .urltext import Encoded, Gapped, joined, keeping_gaps
 
 # The test that `select` and its kin are given when the template names none.

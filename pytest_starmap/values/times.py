@@ -20,8 +20,8 @@ _HTTP = re.compile(
 )
 
 
-class Instant(NamedTuple):
-    """A point in time. Two of them can be ordered only if both have an offset, or neither."""
+class PointInTime(NamedTuple):
+    """What a date names. Two of them can be ordered only if both have an offset, or neither."""
 
     moment: datetime  # to the whole second
     fraction: Decimal  # of a second, kept apart because a datetime would drop nanoseconds
@@ -31,18 +31,18 @@ class Instant(NamedTuple):
         return self.moment.tzinfo is not None
 
 
-def read_instant(text: str) -> Instant | None:
+def read_instant(text: str) -> PointInTime | None:
     """Return the time that an ISO 8601 or HTTP date names, or None for any other text."""
     try:
         if found := _ISO.fullmatch(text):
             offset = (found["offset"] or "").upper().replace("UTC", "Z")
             moment = datetime.fromisoformat(f"{found['date']}T{found['time'] or '00'}{offset}")
-            return Instant(moment, Decimal(f"0.{found['fraction'] or 0}"))
+            return PointInTime(moment, Decimal(f"0.{found['fraction'] or 0}"))
         if _HTTP.fullmatch(text):
             from email.utils import parsedate_to_datetime
 
             moment = parsedate_to_datetime(text)
-            return Instant(moment if moment.tzinfo else moment.replace(tzinfo=UTC), Decimal(0))
+            return PointInTime(moment if moment.tzinfo else moment.replace(tzinfo=UTC), Decimal(0))
     except ValueError:
         pass
     return None
