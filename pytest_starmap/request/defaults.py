@@ -39,6 +39,7 @@ class RunEnv:
     """The run's env as one file sees it."""
 
     def __init__(self, values: dict[str, Any], toolkit: Toolkit) -> None:
+        # Plain values, as a program that checks a starmap gives them, have no lines.
         self.values = values if isinstance(values, MergedEnv) else MergedEnv(values, {})
         self.toolkit = toolkit
         self.services = Services(self.values, toolkit)

@@ -63,13 +63,10 @@ class Bundle:
         found = []
         for difference, keyword, schema_keys in self.schema.violations(value):
             origin = self._origin(schema_keys)
-            if (
-                keyword == "type"
-                and (holder := _schema_at(self._node, difference.keys)).resolved().value is origin.value
-            ):
-                # A value of the wrong type, such as null, is a matter of this one property and not of all that share
-                # its schema.
-                origin = holder
+            if keyword == "type":
+                # A null where an object should be is a matter of this property, not of all that share its schema.
+                holder = _schema_at(self._node, difference.keys)
+                origin = holder if holder.resolved().value is origin.value else origin
             is_write_only = keyword == "not" and _is_write_only(origin)
             reason = "it is `writeOnly`, so no response may have it" if is_write_only else difference.reason
             found.append(Breach(reason, origin, path + difference.keys, difference.actual, keyword))
