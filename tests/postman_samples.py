@@ -122,6 +122,12 @@ SCRIPTS = [
     ("if (!j.ok) return; pm.expect(j.id).to.eql(7)", answer(id=8)),
     ("console.log('owner', j.owner.email, j.price.toFixed(2))", answer(owner=None)),
     ("try { pm.expect(j.owner.id).to.eql(1) } catch (e) { pm.expect.fail(e.message) }", answer(owner=None)),
+    ("let fine = true; try { j.owner.email.length } catch (e) { fine = false } pm.expect(fine).to.be.true", answer(owner=None)),
+    ("try { pm.globals.set('x', j.gone.id) } catch (e) { console.log(e.message) } pm.expect(j.id).to.eql(7)", answer(id=8)),
+    ("const owner = j.owner || {}; pm.expect(Number.isInteger(owner.id)).to.be.true", answer(owner={"id": 1.5})),
+    ("const valid = new (require('ajv'))().compile({required: ['id']}); pm.expect(valid(j), JSON.stringify(valid.errors)).to.be.true", answer(id=GONE)),
+    ("pm.response.to.have.jsonSchema({$id: 'http://example.com/root.json', properties: {tags: {$id: '#/properties/tags', examples: [[]], items: [{enum: ['hot']}]}, id: {example: 1, nullable: true}}})", answer(tags=["x"])),
+    ("pm.expect(j.id).to.eql(Number(pm.environment.get('unset') || 7))", answer(id=8)),
     ("pm.environment.set('seen', j.name); pm.expect(pm.environment.get('seen')).to.eql('Green tea')", answer(name="x")),
     ("tests['status'] = responseCode.code === 200;", answer(201)),
     ("tests['reason'] = responseCode.name.has('OK');", answer(201)),
@@ -157,7 +163,9 @@ class Answers:
 
     def __call__(self, received):
         status, headers, body = self.by_path.get(received.target.partition("?")[0]) or answer()
-        return web.Response(status=status, headers=headers, body=body.encode())
+        response = web.Response(status=status, headers=headers, body=body.encode())
+        response.force_close()  # Newman may not exit while a connection is open
+        return response
 
 
 def event(listen, script):

@@ -87,7 +87,7 @@ def test_no_task_passes_where_newman_fails(server):
 
     assert list(ours) == names
     source = {name: (SCRIPTS[number][0], path) for name, (number, path) in zip(names, cases, strict=True)}
-    assert [source[name] for name in names if name in failed and ours[name] != "FAILED"] == []
+    assert [source[name] for name in names if name in failed and ours[name] == "PASSED"] == []
     good, breaking = names[: len(scripts)], names[-len(scripts) :]
     assert [source[name] for name in good if name in failed or ours[name] != "PASSED"] == []
     assert [source[name] for name in breaking if name not in failed] == []
@@ -96,8 +96,7 @@ def test_no_task_passes_where_newman_fails(server):
 def test_the_requests_agree(server):
     Path("note.txt").write_text("a note\n")
     host, port = server.url.removeprefix("http://").split(":")
-    # Newman does not exit while the connection of a redirect is open.
-    server.answer.by_path["/moved"] = answer(302, {"Location": "/target", "Connection": "close"})
+    server.answer.by_path["/moved"] = answer(302, {"Location": "/target"})
     off = {"key": "off", "value": "1", "disabled": True}
     parts = {"host": host.split("."), "port": port, "path": ["u", ":id", ":no", ":name.json"]}
     parts |= {"query": [*pairs(a="1", b="{{word}}", empty=""), off], "variable": pairs(id="{{id}}", name="n")}

@@ -6,21 +6,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from .logic.conditions import all_of, any_of, assuming, conjuncts, negated
-from .logic.terms import ALWAYS, NEVER, SUCCESSES, Claim, Condition, StatusIn
+from .logic.terms import ALWAYS, NEVER, SUCCESSES, Claim, Predicate, StatusIn
 from .scripts.trace import Demand, Trace
 
 # Above this, a guard such as `code !== 200` names no status that the script's author expects.
 _FEW = 5
 
 
-def settled(trace: Trace) -> tuple[list[Demand], list[Condition]]:
+def settled(trace: Trace) -> tuple[list[Demand], list[Predicate]]:
     """Return the demands, each with a single condition, and the facts that hold whenever the task passes."""
     demands = [part for demand in trace.demands for part in _single(demand)]
     stated = [each.condition for each in demands if each.guard == ALWAYS and isinstance(each.condition, StatusIn)]
     status = all_of(*stated) if stated else StatusIn(_expected_statuses(trace))
     if not stated and status != StatusIn(SUCCESSES):
         demands.insert(0, Demand(ALWAYS, status, "", ""))
-    facts: list[Condition] = [] if status == NEVER else [status]
+    facts: list[Predicate] = [] if status == NEVER else [status]
     for index, demand in enumerate(demands):
         demands[index] = demand = replace(demand, guard=assuming(demand.guard, facts))
         if demand.guard == ALWAYS and demand.condition != NEVER and not _is_side_condition(demand):
@@ -28,7 +28,7 @@ def settled(trace: Trace) -> tuple[list[Demand], list[Condition]]:
     return [each for demand in demands if (each := replace(demand, guard=_left(demand, facts))).guard != NEVER], facts
 
 
-def without_implied(demands: Sequence[Demand], facts: Sequence[Condition]) -> list[Demand]:
+def without_implied(demands: Sequence[Demand], facts: Sequence[Predicate]) -> list[Demand]:
     """Return the demands without repeats, and without those side conditions that others make sure of."""
     kept: list[Demand] = []
     for index, demand in enumerate(demands):
@@ -46,7 +46,7 @@ def _applies_whenever(other: Demand, demand: Demand) -> bool:
     return set(conjuncts(other.guard)) <= set(conjuncts(demand.guard))
 
 
-def _left(demand: Demand, facts: Sequence[Condition]) -> Condition:
+def _left(demand: Demand, facts: Sequence[Predicate]) -> Predicate:
     return ALWAYS if demand.guard == ALWAYS else assuming(demand.guard, facts)
 
 
@@ -78,6 +78,6 @@ def _expected_statuses(trace: Trace) -> frozenset[int]:
     return SUCCESSES
 
 
-def _named_statuses(guard: Condition) -> frozenset[int]:
+def _named_statuses(guard: Predicate) -> frozenset[int]:
     named = (part.codes for part in conjuncts(guard) if isinstance(part, StatusIn) and len(part.codes) <= _FEW)
     return next(named, frozenset())

@@ -26,12 +26,12 @@ from .logic.terms import (
     Choice,
     Claim,
     Concatenation,
-    Condition,
     Constant,
     Formula,
     Nested,
     ObjectLiteral,
     Opaque,
+    Predicate,
     Reading,
     StatusIn,
     Stored,
@@ -88,6 +88,8 @@ class StepBuilder:
         """Add the checks and extracts of the test scripts."""
         demands, facts = settled(trace)
         changes = self._changes(facts)
+        if trace.next_request:
+            trace.next_request = chosen(trace.next_request[0], facts), trace.next_request[1]
         # An extract that is not found fails the step, so it needs no check beside it.
         found = [Claim(without_cast(term), "exists") for term in changes.values() if isinstance(term, Reading)]
         demands = without_implied(demands, [*facts, *found])
@@ -106,7 +108,7 @@ class StepBuilder:
         if facts and isinstance(status := facts[0], StatusIn) and status.codes - SUCCESSES:
             self._allow_refusals(status)
 
-    def _changes(self, facts: Sequence[Condition]) -> dict[Slot, Term]:
+    def _changes(self, facts: Sequence[Predicate]) -> dict[Slot, Term]:
         values = self._variables.values
         return {slot: chosen(_with_stored_values(values[slot]), facts) for slot in self._variables.changed}
 
@@ -130,18 +132,20 @@ class StepBuilder:
                 variables.values[slot] = stored[slot.name, term]
         variables.changed.clear()
 
-    def _extracted(self, name: str, term: Term, facts: Sequence[Condition]) -> Alias:
+    def _extracted(self, name: str, term: Term, facts: Sequence[Predicate]) -> Alias:
         if isinstance(term, Reading):
             self.main.extract[name] = self._speller(must_exist=True).path(term)
             return Alias(name, self._task, term.kind)
-        speller = self._speller(must_exist=not any(isinstance(part, Condition) for part in walk(term)))
+        speller = self._speller(must_exist=not any(isinstance(part, Predicate) for part in walk(term)))
         if isinstance(term, Choice) and isinstance(term.then, Reading) and _is_set_if_there(term, term.then):
             if assuming(Claim(without_cast(term.then), "exists"), facts) == ALWAYS:
                 return self._extracted(name, term.then, facts)
             previous = "null" if term.otherwise == UNDEFINED else f"{{{{ {speller.code(term.otherwise)} }}}}"
             self.main.extract[name] = f"{speller.path(term.then)}|default:{previous}"
         else:
-            self.later.append(_idle_step(template_vars={name: speller.data(term)}, extract={name: f"vars.{name}"}))
+            self.later = self.later or [_idle_step()]
+            self.later[0].template_vars[name] = speller.data(term)
+            self.later[0].extract[name] = f"vars.{name}"
         return Alias(name, self._task, term.kind)
 
     def _speller(self, must_exist: bool, is_later: bool = False) -> Speller:
@@ -161,7 +165,7 @@ class StepBuilder:
 
         return Speller(name_of, is_later)
 
-    def _add_checks(self, guard: Condition, demands: list[Demand], trace: Trace) -> None:
+    def _add_checks(self, guard: Predicate, demands: list[Demand], trace: Trace) -> None:
         """Add demands that share a guard, each in the plainest form that can say it."""
         step = self.main
         if guard != ALWAYS and not obstacle_in(guard):
@@ -175,7 +179,7 @@ class StepBuilder:
             step.when = Expr(self._speller(must_exist=False).code(guard))
             self.later.append(step)
 
-    def _add_check(self, condition: Condition, demand: Demand, step: NewStep) -> str:
+    def _add_check(self, condition: Predicate, demand: Demand, step: NewStep) -> str:
         """Add a condition as asserts, or else as a template that must be true. Return why neither can be done."""
         is_later = step is not self.main
         if condition == NEVER:
@@ -203,9 +207,9 @@ class StepBuilder:
             )
 
 
-def _idle_step(template_vars: dict[str, object] | None = None, extract: dict[str, str] | None = None) -> NewStep:
+def _idle_step() -> NewStep:
     """Return a step that sends nothing. Checks and extracts need an action, and `sleep: 0` is the least."""
-    return NewStep(template_vars=template_vars or {}, extract=extract or {}, other_keys={"sleep": 0})
+    return NewStep(other_keys={"sleep": 0})
 
 
 def _with_stored_values(term: Term) -> Term:

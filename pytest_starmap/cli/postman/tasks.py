@@ -7,16 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..records import NewTask, Todo
+from ..records import NewStep, NewTask, Todo
 from ..text import Expr
 from .collection import Malformed, SavedRequest, ScriptText
 from .filling import Filler
 from .logic.conditions import negated
 from .logic.spelling import obstacle_in
-from .logic.terms import ALWAYS, NEVER, NULL, UNDEFINED, Constant
+from .logic.terms import ALWAYS, NEVER, NULL, UNDEFINED, Constant, Reading, Term
 from .naming import Naming
 from .requests import fill_request, method_of
 from .scripts.scopes import LocalNames
+from .scripts.standard import as_json_text
 from .scripts.statements import follow_script
 from .scripts.trace import Trace
 from .steps import StepBuilder
@@ -77,11 +78,13 @@ class TaskMaker:
             task.skip = "its script may call skipRequest"
         elif trace.skip_if != NEVER:
             builder.main.when = Expr(speller.code(negated(trace.skip_if)))
-        trace.has_response = True
+        trace.has_response, trace.sent_body = True, _sent_body(builder.main)
         if trace.skip_if != ALWAYS:
             _follow(saved.settings.after, trace, shared)
         builder.finish_after(trace)
         task.steps = [builder.main, *builder.later]
+        if trace.pause:
+            task.prefix = [NewStep(other_keys={"sleep": trace.pause})]
         return ImportedTask(saved, task, _may_set_cookies(saved, task)), trace
 
 
@@ -89,6 +92,13 @@ def _follow(scripts: Sequence[ScriptText], trace: Trace, shared: LocalNames) -> 
     for script in scripts:
         trace.is_inherited = script.is_inherited
         follow_script(script.code, trace, shared)
+
+
+def _sent_body(step: NewStep) -> Term | None:
+    """Return a request's raw body, as a test script reads it."""
+    if "json" in (step.request or {}):
+        return as_json_text(Reading(("request", "json")))
+    return Reading(("request", "body_text"), "string") if "body_text" in (step.request or {}) else None
 
 
 def _next_position(

@@ -27,17 +27,18 @@ from .terms import (
     ArrayLiteral,
     Choice,
     Claim,
-    Condition,
     Constant,
+    ElementFilter,
     Not,
     ObjectLiteral,
+    Predicate,
     Reading,
     RegexLiteral,
-    Selection,
     Stored,
     Term,
     Untranslatable,
     as_string,
+    walk,
 )
 
 _MIRRORED = {"eq": "eq", "gt": "lt", "ge": "le", "lt": "gt", "le": "ge"}
@@ -60,11 +61,11 @@ class TypeOf(Term):
 class Position(Term):
     """The result of `indexOf` or `search`, of which only "found" and "not found" can be told."""
 
-    found: Condition
+    found: Predicate
     kind = "number"
 
 
-def claim(subject: Term, op: str, value: Term | None = None) -> Condition:
+def claim(subject: Term, op: str, value: Term | None = None) -> Predicate:
     """Return the condition that `subject op value` holds."""
     if isinstance(subject, Choice):
         return _either(subject, lambda branch: claim(branch, op, value))
@@ -79,19 +80,21 @@ def claim(subject: Term, op: str, value: Term | None = None) -> Condition:
             return any_of(*(claim(subject, "eq", option) for option in value.elements))
     if op == "eq" and value == UNDEFINED and subject != UNDEFINED:
         return negated(claim(subject, "exists"))
+    if op == "schema" and isinstance(value, ObjectLiteral) and _needs_draft_7(value):
+        value = ObjectLiteral((("$schema", Constant("http://json-schema.org/draft-07/schema#")), *value.entries))
     decided = _by_value(subject, op, value) or _by_kind(subject, op, value) or _about_result(subject, op, value)
     return decided or Claim(subject, op, value)
 
 
-def truthy(term: Term) -> Condition:
+def truthy(term: Term) -> Predicate:
     return claim(term, "truthy")
 
 
-def has_type(subject: Term, name: str) -> Condition:
+def has_type(subject: Term, name: str) -> Predicate:
     return negated(claim(subject, "exists")) if name == "undefined" else claim(subject, "type", Constant(name))
 
 
-def includes(subject: Term, part: Term) -> Condition:
+def includes(subject: Term, part: Term) -> Predicate:
     """Return the condition that text or a list has a part. An assert's `contains` would also find an object's key."""
     if subject.kind == "string":
         part = as_string(part)
@@ -100,7 +103,7 @@ def includes(subject: Term, part: Term) -> Condition:
     return all_of(claim(subject, "sized"), claim(subject, "contains", part))
 
 
-def loosely_equal(left: Term, right: Term) -> Condition:
+def loosely_equal(left: Term, right: Term) -> Predicate:
     """Return the condition of JavaScript's `==`, which takes 5 and "5" as equal, and null and undefined."""
     if isinstance(left, Constant):
         left, right = right, left
@@ -118,7 +121,7 @@ def loosely_equal(left: Term, right: Term) -> Condition:
     return any_of(claim(left, "eq", right), claim(left, "eq", twin))
 
 
-def with_stored_values(condition: Condition) -> Condition:
+def with_stored_values(condition: Predicate) -> Predicate:
     """Return the condition with its claims about the env decided by the values that are imported."""
     match condition:
         case Claim(Stored(_, constant), op, value):
@@ -142,7 +145,7 @@ def python_pattern(literal: RegexLiteral) -> str:
     return f"(?{flags}){source}" if flags else source
 
 
-def _either(choice: Choice, about: Callable[[Term], Condition]) -> Condition:
+def _either(choice: Choice, about: Callable[[Term], Predicate]) -> Predicate:
     """Return the condition that a claim holds for whichever branch is taken."""
     taken, not_taken = choice.condition, negated(choice.condition)
     then = assuming(about(choice.then), conjuncts(taken))
@@ -154,6 +157,13 @@ def _either(choice: Choice, about: Callable[[Term], Condition]) -> Condition:
     if then == otherwise:
         return then
     return any_of(all_of(taken, then), all_of(not_taken, otherwise))
+
+
+def _needs_draft_7(schema: ObjectLiteral) -> bool:
+    """Return whether a schema names no draft, and has words that only Postman's default draft reads that way."""
+    entries = [entry for part in walk(schema) if isinstance(part, ObjectLiteral) for entry in part.entries]
+    is_old = any(key in ("$id", "dependencies") or (key == "items" and part.kind == "array") for key, part in entries)
+    return is_old and "$schema" not in dict(schema.entries)
 
 
 def _rank(term: Term) -> int:
@@ -202,7 +212,7 @@ def _holds(actual: Any, op: str, expected: Any) -> bool:
     return bool(answers[op]())
 
 
-def _by_value(subject: Term, op: str, value: Term | None) -> Condition | None:
+def _by_value(subject: Term, op: str, value: Term | None) -> Predicate | None:
     """Decide a claim about constants, or turn one about the status into the statuses that it allows."""
     try:
         expected = _plain(value)
@@ -220,9 +230,9 @@ def _by_value(subject: Term, op: str, value: Term | None) -> Condition | None:
         return None
 
 
-def _by_kind(subject: Term, op: str, value: Term | None) -> Condition | None:
+def _by_kind(subject: Term, op: str, value: Term | None) -> Predicate | None:
     """Decide a claim by its subject's type, where the subject is sure to be there."""
-    if isinstance(subject, Condition):
+    if isinstance(subject, Predicate):
         if op == "truthy" or (op == "eq" and isinstance(value, Constant) and value.kind == "boolean"):
             return negated(subject) if value == Constant(False) else subject
     if isinstance(subject, TypeOf) and op == "eq" and isinstance(value, Constant):
@@ -247,20 +257,21 @@ def _by_kind(subject: Term, op: str, value: Term | None) -> Condition | None:
     }
     if kind in ("array", "object"):
         answers["truthy"] = True
-    if op not in answers:
+    if op not in answers or (kind == "number" and value == Constant("integer")):
         return None
     return ALWAYS if answers[op] else NEVER
 
 
-def _about_result(subject: Term, op: str, value: Term | None) -> Condition | None:
+def _about_result(subject: Term, op: str, value: Term | None) -> Predicate | None:
     """Return the claim for paths whose plain reading would differ from JavaScript's."""
     if not isinstance(subject, Reading) or len(subject.steps) < 3:
         return None
     *start, before, last = subject.steps
     if last == LENGTH:
         # `|len` also counts an object's keys, where `.length` is undefined.
-        return all_of(claim(subject.parent, "sized"), Claim(subject, op, value))
-    if last == FIRST and isinstance(before, Selection):
+        counted = Claim(subject, "gt", Constant(0)) if op == "truthy" else Claim(subject, op, value)
+        return all_of(claim(subject.parent, "sized"), counted)
+    if last == FIRST and isinstance(before, ElementFilter):
         if op in ("exists", "present", "truthy"):
             return some(Reading(tuple(start)), before.condition)
     return None

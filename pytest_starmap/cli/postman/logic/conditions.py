@@ -16,10 +16,10 @@ from .terms import (
     ArrayLiteral,
     Choice,
     Claim,
-    Condition,
     Constant,
     Every,
     Not,
+    Predicate,
     Reading,
     StatusIn,
     Term,
@@ -29,13 +29,13 @@ from .terms import (
 _OF_ANY_HOLDER = ("exists", "present", "truthy", "container")
 
 
-def status_in(codes: frozenset[int]) -> Condition:
+def status_in(codes: frozenset[int]) -> Predicate:
     if codes >= ALL_STATUSES:
         return ALWAYS
     return StatusIn(codes) if codes else NEVER
 
 
-def negated(condition: Condition) -> Condition:
+def negated(condition: Predicate) -> Predicate:
     """Return the opposite, with `Not` only around a single claim or loop."""
     match condition:
         case Not(inner):
@@ -49,12 +49,12 @@ def negated(condition: Condition) -> Condition:
     return Not(condition)
 
 
-def conjuncts(condition: Condition) -> tuple[Condition, ...]:
+def conjuncts(condition: Predicate) -> tuple[Predicate, ...]:
     """Return the conditions that must all hold for this one to hold."""
     return condition.conditions if isinstance(condition, AllOf) else (condition,)
 
 
-def all_of(*conditions: Condition) -> Condition:
+def all_of(*conditions: Predicate) -> Predicate:
     parts = list(dict.fromkeys(part for condition in conditions for part in conjuncts(condition)))
     codes = ALL_STATUSES.intersection(*(part.codes for part in parts if isinstance(part, StatusIn)))
     parts = [*conjuncts(status_in(codes)), *(part for part in parts if not isinstance(part, StatusIn))]
@@ -63,9 +63,9 @@ def all_of(*conditions: Condition) -> Condition:
     return parts[0] if len(parts) == 1 else AllOf(tuple(parts))
 
 
-def any_of(*conditions: Condition) -> Condition:
+def any_of(*conditions: Predicate) -> Predicate:
     nested = (condition.conditions if isinstance(condition, AnyOf) else (condition,) for condition in conditions)
-    parts: list[Condition] = []
+    parts: list[Predicate] = []
     for part in dict.fromkeys(part for group in nested for part in group):
         if parts and (merged := _as_one(parts[-1], part)):
             parts[-1] = merged
@@ -76,7 +76,7 @@ def any_of(*conditions: Condition) -> Condition:
     return parts[0] if len(parts) == 1 else AnyOf(tuple(parts))
 
 
-def _as_one(first: Condition, second: Condition) -> Condition | None:
+def _as_one(first: Predicate, second: Predicate) -> Predicate | None:
     """Return two alternatives as one, if both list values for the same subject."""
     if isinstance(first, StatusIn) and isinstance(second, StatusIn):
         return status_in(first.codes | second.codes)
@@ -92,21 +92,21 @@ def _options(claim: Claim) -> tuple[Term, ...]:
     return (claim.value,) if claim.op == "eq" and claim.value else ()
 
 
-def every(elements: Reading, condition: Condition) -> Condition:
+def every(elements: Reading, condition: Predicate) -> Predicate:
     return ALWAYS if condition == ALWAYS else Every(elements, condition)
 
 
-def some(elements: Reading, condition: Condition) -> Condition:
+def some(elements: Reading, condition: Predicate) -> Predicate:
     return negated(every(elements, negated(condition)))
 
 
-def choice(condition: Condition, then: Term, otherwise: Term) -> Term:
+def choice(condition: Predicate, then: Term, otherwise: Term) -> Term:
     if condition == ALWAYS or then == otherwise:
         return then
     return otherwise if condition == NEVER else Choice(condition, then, otherwise)
 
 
-def assuming(condition: Condition, facts: Sequence[Condition]) -> Condition:
+def assuming(condition: Predicate, facts: Sequence[Predicate]) -> Predicate:
     """Return what is left of a condition where all the facts hold."""
     if condition in facts:
         return ALWAYS
@@ -119,7 +119,17 @@ def assuming(condition: Condition, facts: Sequence[Condition]) -> Condition:
     return NEVER if any(implies(fact, opposite) for fact in facts) else condition
 
 
-def chosen(term: Term, facts: Sequence[Condition]) -> Term:
+def without_repeats(parts: Sequence[Predicate]) -> list[Predicate]:
+    """Return the parts of an "and" without those on the way to a later one, as `a` is in `a && a.b`."""
+
+    def is_on_the_way(part: Predicate, later: Sequence[Predicate]) -> bool:
+        is_plain = isinstance(part, Claim) and part.op in ("truthy", "present", "exists")
+        return is_plain and any(isinstance(each, Claim) and implies(each, part) for each in later)
+
+    return [part for index, part in enumerate(parts, 1) if not is_on_the_way(part, parts[index:])]
+
+
+def chosen(term: Term, facts: Sequence[Predicate]) -> Term:
     """Return the term without the choices that the facts decide."""
     if not isinstance(term, Choice):
         return term
@@ -128,7 +138,7 @@ def chosen(term: Term, facts: Sequence[Condition]) -> Term:
     return choice(condition, then, chosen(term.otherwise, [*facts, *conjuncts(negated(condition))]))
 
 
-def implies(fact: Condition, condition: Condition) -> bool:
+def implies(fact: Predicate, condition: Predicate) -> bool:
     """Return whether the condition holds wherever the fact does. False may also mean that it is hard to tell."""
     if fact == condition:
         return True
@@ -194,7 +204,7 @@ def _says_not_empty(claim: Claim, exactly: bool = False) -> bool:
     """Return whether the claim is that a length is above 0, or unless `exactly`, one that goes further."""
     if not isinstance(claim.subject, Reading) or claim.subject.steps[-1] != LENGTH:
         return False
-    if claim.op == "truthy" or (claim.op, claim.value) in (("gt", Constant(0)), ("ge", Constant(1))):
+    if (claim.op, claim.value) in (("gt", Constant(0)), ("ge", Constant(1))):
         return True
     is_positive = isinstance(claim.value, Constant) and claim.value.kind == "number" and claim.value.value > 0
     return not exactly and is_positive and claim.op in ("eq", "gt", "ge")

@@ -15,11 +15,11 @@ from .terms import (
     AllOf,
     AnyOf,
     Claim,
-    Condition,
     Constant,
     Every,
     Not,
     PathStep,
+    Predicate,
     Reading,
     RegexLiteral,
     Term,
@@ -40,7 +40,7 @@ SCHEMAS_WITHOUT_VALUE: dict[str, Schema] = {
 }
 
 
-def schema_check(condition: Condition, path: Callable[[Reading], str], data: Callable[[Term], Value]) -> NewCheck:
+def schema_check(condition: Predicate, path: Callable[[Reading], str], data: Callable[[Term], Value]) -> NewCheck:
     """Return one `schema` assert, at the longest path that all of the condition's subjects share."""
     subjects = list(_subjects(condition))
     anchor = subjects[0]
@@ -53,7 +53,7 @@ def schema_check(condition: Condition, path: Callable[[Reading], str], data: Cal
     return NewCheck(path(anchor), "schema", _schema(condition, anchor, data))
 
 
-def _subjects(condition: Condition) -> Iterator[Reading]:
+def _subjects(condition: Predicate) -> Iterator[Reading]:
     match condition:
         case Claim(Reading() as subject):
             yield subject.parent if subject.steps[-1] == LENGTH else subject
@@ -68,7 +68,7 @@ def _subjects(condition: Condition) -> Iterator[Reading]:
             raise Untranslatable("a condition that is not about the response's content")
 
 
-def _may_hold_without(condition: Condition, anchor: Reading) -> bool:
+def _may_hold_without(condition: Predicate, anchor: Reading) -> bool:
     """Return whether the condition can hold where the anchor is missing, which would fail an assert at it."""
     if isinstance(condition, AllOf | AnyOf):
         join = all if isinstance(condition, AllOf) else any
@@ -76,7 +76,7 @@ def _may_hold_without(condition: Condition, anchor: Reading) -> bool:
     return isinstance(condition, Not) and isinstance(condition.condition, Claim) and anchor in _subjects(condition)
 
 
-def _schema(condition: Condition, anchor: Reading, data: Callable[[Term], Value]) -> Schema:
+def _schema(condition: Predicate, anchor: Reading, data: Callable[[Term], Value]) -> Schema:
     match condition:
         case AllOf(parts):
             schema: Schema = {}
@@ -143,7 +143,7 @@ def _own(claim: Claim, data: Callable[[Term], Value]) -> Schema:
 
 
 def _length(claim: Claim) -> Schema:
-    op, value = ("gt", Constant(0)) if claim.op == "truthy" else (claim.op, claim.value)
+    op, value = claim.op, claim.value
     if op in ("exists", "present"):
         return {}
     if op not in (*_BOUNDS, "eq") or not isinstance(value, Constant) or not isinstance(value.value, int):

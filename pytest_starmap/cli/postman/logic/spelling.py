@@ -11,10 +11,12 @@ from ....values.data import MISSING, as_text
 from ...records import NewCheck
 from ...text import Expr, Interpolated, Value, jinja_string, joined, path_to, template_source
 from .claims import claim, python_pattern
-from .conditions import all_of, conjuncts, negated
+from .conditions import all_of, conjuncts, negated, without_repeats
 from .schemas import FALSY, SCHEMAS_WITHOUT_VALUE, schema_check
 from .terms import (
     ALL_STATUSES,
+    BODY_JSON,
+    BODY_TEXT,
     ELEMENT,
     LENGTH,
     NULL,
@@ -27,8 +29,8 @@ from .terms import (
     Choice,
     Claim,
     Concatenation,
-    Condition,
     Constant,
+    ElementFilter,
     Formula,
     Nested,
     Not,
@@ -36,9 +38,9 @@ from .terms import (
     Opaque,
     PathPiece,
     PathStep,
+    Predicate,
     Reading,
     RegexLiteral,
-    Selection,
     StatusIn,
     Stored,
     Term,
@@ -118,9 +120,11 @@ class Speller:
                 return code.format(*(spell(each) for spell, each in zip(spellers, arguments, strict=True)))
             case Concatenation(parts):
                 return " ~ ".join(map(self._operand, parts if len(parts) > 1 else (*parts, Constant(""))))
+            case Choice(Claim(Stored() as stored, "truthy"), then, otherwise) if then == stored:
+                return f"coalesce({self.code(stored)}, {self.code(otherwise)})"
             case Choice(condition, then, otherwise):
                 return f"{self._operand(then)} if {self.code(condition)} else {self._operand(otherwise)}"
-            case Condition():
+            case Predicate():
                 return self._condition_code(term)
         raise Untranslatable(term.what if isinstance(term, Opaque) else "a value that is not data")
 
@@ -129,19 +133,20 @@ class Speller:
         is_atom = isinstance(term, Constant | ArrayLiteral) or re.fullmatch(r"[\w.]+(\([^()]*\))?", code)
         return code if is_atom else f"({code})"
 
-    def _condition_code(self, condition: Condition) -> str:
+    def _condition_code(self, condition: Predicate) -> str:
         match condition:
             case StatusIn(codes):
                 status = self.name_of(STATUS)
-                spelled = (f"{status} {_SYMBOLS.get(op, op.replace('_', ' '))} {v}" for op, v in _status_limits(codes))
-                return " and ".join(spelled)
+                limits = (f"{status} {_SYMBOLS.get(op, op.replace('_', ' '))} {v}" for op, v in _status_limits(codes))
+                return " and ".join(limits)
             case Not(Claim(subject, "truthy")):
                 return f"{self._operand(subject)} in {_JINJA_FALSY}"
             case Not(inner):
                 return f"not {self._operand(inner)}"
             case AllOf(parts):
-                codes_ = (self._operand(part) if isinstance(part, AnyOf) else self.code(part) for part in parts)
-                return " and ".join(codes_) or "true"
+                needed = without_repeats(parts)
+                spelled = (self._operand(part) if isinstance(part, AnyOf) else self.code(part) for part in needed)
+                return " and ".join(spelled) or "true"
             case AnyOf(parts):
                 return " or ".join(map(self.code, parts)) or "false"
             case Claim():
@@ -168,13 +173,16 @@ class Speller:
         """Return the path of a reading."""
         if reading.is_within(REASON):
             raise Untranslatable("the status line's text")
+        if self.is_later and reading.is_within(BODY_JSON):
+            # The text, since extracting `body_json` would fail on an answer that these checks are not meant for.
+            return self._extended(f"vars.{self.name_of(BODY_TEXT)}|json", reading.steps[2:])
         if self.is_later:
             return self._extended(f"vars.{self.name_of(Reading(reading.steps[:2]))}", reading.steps[2:])
         return self._extended(str(reading.steps[0]), reading.steps[1:])
 
     def _extended(self, path: str, steps: tuple[PathStep, ...]) -> str:
         for step in steps:
-            if isinstance(step, Selection):
+            if isinstance(step, ElementFilter):
                 path += f"[?{self._filter(step.condition)}]"
             elif step == ELEMENT:
                 raise Untranslatable("a loop that compares its elements with something else")
@@ -185,7 +193,7 @@ class Speller:
                 path = path_to(path, [step])
         return path
 
-    def _filter(self, condition: Condition) -> str:
+    def _filter(self, condition: Predicate) -> str:
         """Return a condition on a list's element as a one-line check."""
         claimed = condition.condition if isinstance(condition, Not) else condition
         if isinstance(claimed, Claim) and isinstance(claimed.subject, Reading) and ELEMENT in claimed.subject.steps:
@@ -194,11 +202,11 @@ class Speller:
                 return f"{check.path} {_SYMBOLS.get(check.op, check.op)} {_one_line(check.value)}".rstrip()
         raise Untranslatable("`find` or `filter` with more than one comparison")
 
-    def checks(self, condition: Condition) -> list[NewCheck]:
+    def checks(self, condition: Predicate) -> list[NewCheck]:
         """Return asserts that all hold only if the condition does."""
         return [check for part in conjuncts(condition) for check in self._checks(part)]
 
-    def _checks(self, condition: Condition) -> list[NewCheck]:
+    def _checks(self, condition: Predicate) -> list[NewCheck]:
         if isinstance(condition, StatusIn):
             return [NewCheck(self.path(STATUS), op, value) for op, value in _status_limits(condition.codes)]
         claimed = condition.condition if isinstance(condition, Not) else condition
@@ -209,13 +217,11 @@ class Speller:
                 return [check]
         return [schema_check(condition, self.path, self.data)]
 
-    def _single(self, condition: Condition, path: str) -> NewCheck | None:
+    def _single(self, condition: Predicate, path: str) -> NewCheck | None:
         """Return a claim or its opposite as one assert at the path, if there is an op for it."""
         match condition:
             case Claim(_, "present"):
                 return NewCheck(path, "ne", None)
-            case Claim(Reading(steps), "truthy") if steps[-1] == LENGTH:
-                return NewCheck(path, "gt", 0)
             case Claim(_, "truthy"):
                 return NewCheck(path, "not_in", FALSY)
             case Claim(_, "sized" | "container" as op):

@@ -59,13 +59,13 @@ class PathPiece:
 
 
 @dataclass(frozen=True)
-class Selection:
+class ElementFilter:
     """The part of a path that keeps the elements for which a condition on ELEMENT holds."""
 
-    condition: Condition
+    condition: Predicate
 
 
-PathStep: TypeAlias = str | int | PathPiece | Selection
+PathStep: TypeAlias = str | int | PathPiece | ElementFilter
 ELEMENT = PathPiece("the element of a loop")
 STAR = PathPiece(".*")
 FIRST = PathPiece("|first")
@@ -85,7 +85,7 @@ class Reading(Term):
 
     @property
     def parent(self) -> Reading:
-        is_list = len(self.steps) > 1 and (isinstance(self.steps[-2], Selection) or STAR in self.steps[:-1])
+        is_list = len(self.steps) > 1 and (isinstance(self.steps[-2], ElementFilter) or STAR in self.steps[:-1])
         if is_list or self.steps[-2:-1] == (PathPiece("|keys"),):
             return Reading(self.steps[:-1], "array")
         return BODY_TEXT if self.steps[:-1] == BODY_TEXT.steps else Reading(self.steps[:-1])
@@ -144,7 +144,7 @@ class Concatenation(Term):
 
 @dataclass(frozen=True)
 class Choice(Term):
-    condition: Condition
+    condition: Predicate
     then: Term
     otherwise: Term
 
@@ -161,12 +161,12 @@ class Opaque(Term):
     kind = ""
 
 
-class Condition(Term):
+class Predicate(Term):
     kind = "boolean"
 
 
 @dataclass(frozen=True)
-class Claim(Condition):
+class Claim(Predicate):
     """One comparison, which is false where its subject is missing.
 
     `op` is that of an assert, or `truthy`, `present` (there and not null), `sized` (a list or text) or `container`
@@ -179,31 +179,31 @@ class Claim(Condition):
 
 
 @dataclass(frozen=True)
-class StatusIn(Condition):
+class StatusIn(Predicate):
     codes: frozenset[int]
 
 
 @dataclass(frozen=True)
-class Not(Condition):
-    condition: Condition
+class Not(Predicate):
+    condition: Predicate
 
 
 @dataclass(frozen=True)
-class AllOf(Condition):
-    conditions: tuple[Condition, ...]
+class AllOf(Predicate):
+    conditions: tuple[Predicate, ...]
 
 
 @dataclass(frozen=True)
-class AnyOf(Condition):
-    conditions: tuple[Condition, ...]
+class AnyOf(Predicate):
+    conditions: tuple[Predicate, ...]
 
 
 @dataclass(frozen=True)
-class Every(Condition):
+class Every(Predicate):
     """The condition holds for each element of a list, which it reads as the list's path with ELEMENT after it."""
 
     elements: Reading
-    condition: Condition
+    condition: Predicate
 
 
 ALWAYS = AllOf(())

@@ -11,10 +11,10 @@ from ..logic.terms import (
     NEVER,
     NULL,
     ArrayLiteral,
-    Condition,
     Constant,
     Formula,
     ObjectLiteral,
+    Predicate,
     Reading,
     RegexLiteral,
     Term,
@@ -47,7 +47,7 @@ class Expectation(Term):
     flags: frozenset[str] = frozenset()
     kind = "object"
 
-    def demand(self, trace: Trace, condition: Condition) -> Expectation:
+    def demand(self, trace: Trace, condition: Predicate) -> Expectation:
         trace.demand(negated(condition) if "not" in self.flags else condition)
         return self
 
@@ -93,7 +93,7 @@ def chain_call(trace: Trace, chain: Expectation, name: str, arguments: Sequence[
     return replace(chain, flags=chain.flags | {_FLAGS[name]}) if name in _FLAGS else chain
 
 
-def _assertion(trace: Trace, chain: Expectation, name: str, arguments: Sequence[Term]) -> Condition:
+def _assertion(trace: Trace, chain: Expectation, name: str, arguments: Sequence[Term]) -> Predicate:
     subject, value = chain.subject, argument(arguments)
     if name in _ORDERS or name in ("within", "closeTo", "approximately"):
         return _range(trace, length_of(subject) if "length" in chain.flags else subject, name, arguments)
@@ -136,7 +136,7 @@ def _by_value(chain: Expectation, value: Term) -> Term:
     return value
 
 
-def _range(trace: Trace, subject: Term, name: str, arguments: Sequence[Term]) -> Condition:
+def _range(trace: Trace, subject: Term, name: str, arguments: Sequence[Term]) -> Predicate:
     first, second = argument(arguments), argument(arguments, 1)
     if first.kind != "number":
         # An assert would also order two texts, which chai refuses.
@@ -148,7 +148,7 @@ def _range(trace: Trace, subject: Term, name: str, arguments: Sequence[Term]) ->
     return all_of(claim(subject, "ge", first), claim(subject, "le", second))
 
 
-def _one_of(trace: Trace, chain: Expectation, options: Term) -> Condition:
+def _one_of(trace: Trace, chain: Expectation, options: Term) -> Predicate:
     if not isinstance(options, ArrayLiteral):
         return claim(chain.subject, "in", options)
     if "include" in chain.flags:
@@ -156,7 +156,7 @@ def _one_of(trace: Trace, chain: Expectation, options: Term) -> Condition:
     return claim(chain.subject, "in", ArrayLiteral(tuple(_by_value(chain, option) for option in options.elements)))
 
 
-def _include(trace: Trace, chain: Expectation, value: Term) -> Condition:
+def _include(trace: Trace, chain: Expectation, value: Term) -> Predicate:
     subject = chain.subject
     if not isinstance(value, ObjectLiteral):
         trace.need(subject, "sized")
@@ -179,7 +179,7 @@ def _property(trace: Trace, chain: Expectation, arguments: Sequence[Term]) -> Ex
     return replace(chain, subject=found)
 
 
-def _keys(trace: Trace, chain: Expectation, arguments: Sequence[Term]) -> Condition:
+def _keys(trace: Trace, chain: Expectation, arguments: Sequence[Term]) -> Predicate:
     subject, first = chain.subject, argument(arguments)
     if isinstance(first, ObjectLiteral):
         names = [key for key, _ in first.entries]
@@ -197,7 +197,7 @@ def _keys(trace: Trace, chain: Expectation, arguments: Sequence[Term]) -> Condit
     return claim(subject, "schema", ObjectLiteral((*schema.items(), ("maxProperties", Constant(len(set(names)))))))
 
 
-def _members(trace: Trace, chain: Expectation, wanted: ArrayLiteral) -> Condition:
+def _members(trace: Trace, chain: Expectation, wanted: ArrayLiteral) -> Predicate:
     subject = chain.subject
     trace.demand(has_type(subject, "array"))
     has_each = all_of(*(claim(subject, "contains", _by_value(chain, element)) for element in wanted.elements))

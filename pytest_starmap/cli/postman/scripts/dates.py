@@ -18,7 +18,7 @@ _TOKENS |= {"SSS": "000", "Z": "+00:00", "T": "T", "%": "%%"}
 
 
 @dataclass(frozen=True)
-class Instant(Term):
+class DateObject(Term):
     milliseconds: Term
     kind = "object"
 
@@ -26,13 +26,13 @@ class Instant(Term):
 def instant(arguments: Sequence[Term]) -> Term:
     """Return `new Date(...)` or `moment(...)`."""
     if not arguments:
-        return Instant(NOW)
+        return DateObject(NOW)
     if len(arguments) == 1 and arguments[0].kind == "number":
-        return Instant(arguments[0])
+        return DateObject(arguments[0])
     return Opaque("a date that is read from text")
 
 
-def instant_method(moment: Instant, name: str, arguments: Sequence[Term]) -> Term | None:
+def instant_method(moment: DateObject, name: str, arguments: Sequence[Term]) -> Term | None:
     """Return the result of a method, or None for one that is not known."""
     time, first = moment.milliseconds, argument(arguments)
     match name:
@@ -57,7 +57,7 @@ def instant_method(moment: Instant, name: str, arguments: Sequence[Term]) -> Ter
         case "add" | "subtract" if isinstance(unit := argument(arguments, 1), Constant) and first.kind == "number":
             if size := _UNITS.get(str(unit.value)) or _UNITS.get(re.sub(r"(?<=\w\w)s$", "", str(unit.value))):
                 sign = "+" if name == "add" else "-"
-                return Instant(Formula(f"{{0}} {sign} {{1}} * {size}", (time, first), "number"))
+                return DateObject(Formula(f"{{0}} {sign} {{1}} * {size}", (time, first), "number"))
     return Opaque(f"`{name}` of a date") if re.match("to|get", name) else None
 
 

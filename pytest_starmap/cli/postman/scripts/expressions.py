@@ -18,11 +18,11 @@ from ..logic.terms import (
     UNDEFINED,
     ArrayLiteral,
     Choice,
-    Condition,
     Constant,
     Formula,
     ObjectLiteral,
     Opaque,
+    Predicate,
     Reading,
     RegexLiteral,
     Term,
@@ -32,7 +32,7 @@ from ..logic.terms import (
 )
 from . import operators
 from .chai import Expectation, chain_call, chain_word
-from .dates import Instant, instant_method
+from .dates import DateObject, instant_method
 from .javascript import children, noun_for, number_value, part, piece_text, source_of, string_value
 from .members import each_branch, member
 from .methods import call_method
@@ -129,7 +129,7 @@ class ExpressionReader(ABC):
         name = source_of(key) if key.type == "property_identifier" else text_of(self.value(key), "a key")
         return name, self.value(part(node, "value"))
 
-    def _value_if(self, condition: Condition, node: Node) -> Term:
+    def _value_if(self, condition: Predicate, node: Node) -> Term:
         with self.trace.under(condition):
             return UNDEFINED if self.trace.guard == NEVER else self.value(node)
 
@@ -206,7 +206,7 @@ class ExpressionReader(ABC):
         arguments = self._arguments(node)
         if isinstance(holder, Expectation):
             return chain_call(self.trace, holder, name, arguments)
-        if isinstance(holder, Instant) and (found := instant_method(holder, name, arguments)):
+        if isinstance(holder, DateObject) and (found := instant_method(holder, name, arguments)):
             if name in ("add", "subtract") and part(part(node, "function"), "object").type == "identifier":
                 raise Untranslatable("changing a date in place")
             return found

@@ -23,10 +23,10 @@ _TARGETS = {
 _EFFECTS = re.compile(r"\b(?:tests|throw|eval|expect|assert|postman)\b|\bpm\.(?!response\.(?!to\b|not\b)|\w+\.get\()")
 
 
-def is_only_logging(node: Node, names: LocalNames, is_handler: bool = False) -> bool:
-    """Return whether a statement logs, and neither asserts nor sets anything. An idle `catch` need not even log."""
+def is_only_logging(node: Node, names: LocalNames) -> bool:
+    """Return whether a statement logs, and neither asserts nor sets anything."""
     code = source_of(node)
-    if _EFFECTS.search(code) or not (is_handler or "console." in code):
+    if _EFFECTS.search(code) or "console." not in code:
         return False
     mentioned = (source_of(each) for each in descendants(node) if each.type == "identifier")
     return not any(isinstance(names.get(name), Function | Builtin) for name in mentioned)

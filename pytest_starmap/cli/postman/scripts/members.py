@@ -19,7 +19,7 @@ from ..logic.terms import (
     Reading,
     Term,
 )
-from .trace import Trace
+from .trace import Function, Trace
 
 
 def each_branch(trace: Trace, term: Choice, follow: Callable[[Term], Term]) -> Term:
@@ -51,6 +51,8 @@ def member(trace: Trace, holder: Term, key: str | int) -> Term:
         return each_branch(trace, holder, lambda branch: member(trace, branch, key))
     if isinstance(holder, Opaque):
         return holder
+    if isinstance(holder, Function):
+        return Opaque("a property of a function")
     trace.need(holder)
     if isinstance(holder, ObjectLiteral):
         return dict(holder.entries).get(str(key), UNDEFINED)

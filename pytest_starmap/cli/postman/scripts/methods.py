@@ -16,14 +16,14 @@ from ..logic.terms import (
     UNDEFINED,
     ArrayLiteral,
     Choice,
-    Condition,
     Constant,
+    ElementFilter,
     Formula,
     Opaque,
     PathPiece,
+    Predicate,
     Reading,
     RegexLiteral,
-    Selection,
     Term,
     Untranslatable,
     as_string,
@@ -145,8 +145,7 @@ def loop(trace: Trace, elements: Term, name: str, body: Callable[[Sequence[Term]
         return _written_out(name, results)
     if not isinstance(elements, Reading):
         raise Untranslatable("a loop over a computed list")
-    if not trace.ignores_errors:
-        trace.demand(has_type(elements, "array"), is_implied=True)
+    trace.need_that(has_type(elements, "array"))
     result = _for_one_element(trace, elements, body)
     match name:
         case "every":
@@ -156,13 +155,13 @@ def loop(trace: Trace, elements: Term, name: str, body: Callable[[Sequence[Term]
         case "findIndex":
             return Position(some(elements, truthy(result)))
         case "filter":
-            return elements.then(Selection(truthy(result)), "array")
+            return elements.then(ElementFilter(truthy(result)), "array")
         case "find":
-            return elements.then(Selection(truthy(result))).then(FIRST)
+            return elements.then(ElementFilter(truthy(result))).then(FIRST)
         case "map" if isinstance(result, Reading) and result.is_within(elements.then(ELEMENT)):
             keys = result.steps[len(elements.steps) + 1 :]
             if all(isinstance(key, str | int) for key in keys):
-                is_many = isinstance(elements.steps[-1], Selection)
+                is_many = isinstance(elements.steps[-1], ElementFilter)
                 return Reading((*elements.steps, *keys) if is_many else (*elements.steps, STAR, *keys), "array")
     return UNDEFINED if name == "forEach" else Opaque(f"this use of `{name}`")
 
@@ -186,7 +185,7 @@ def _for_one_element(trace: Trace, elements: Reading, body: Callable[[Sequence[T
     finally:
         trace.loops.pop()
         inner, trace.demands[start:] = trace.demands[start:], []
-    conditions: list[Condition] = []
+    conditions: list[Predicate] = []
     for demand in (inner := sorted(inner, key=lambda demand: demand.is_implied)):
         condition = any_of(negated(assuming(demand.guard, outer)), demand.condition)
         conditions += conjuncts(assuming(condition, conditions))

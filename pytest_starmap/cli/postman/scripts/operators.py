@@ -20,7 +20,7 @@ from ..logic.terms import (
     concatenated,
     text_of,
 )
-from .dates import Instant
+from .dates import DateObject
 from .members import member
 from .trace import Builtin, Trace
 
@@ -75,7 +75,7 @@ def binary(trace: Trace, symbol: str, left: Term, right: Term) -> Term:
 
 
 def _as_number(term: Term) -> Term:
-    if isinstance(term, Instant):
+    if isinstance(term, DateObject):
         return term.milliseconds
     return term if term.kind == "number" else Formula("json_loads({0} ~ '')", (term,), "number")
 

@@ -13,8 +13,8 @@ from ..logic.terms import (
     NEVER,
     REASON,
     STATUS,
-    Condition,
     ObjectLiteral,
+    Predicate,
     Reading,
     RegexLiteral,
     Term,
@@ -49,7 +49,7 @@ def header(name: Term) -> Reading:
     return HEADERS.then(text_of(name, "a header's name").lower(), "string")
 
 
-def response_state(word: str) -> Condition:
+def response_state(word: str) -> Predicate:
     """Return the condition of `pm.response.to.be.WORD`."""
     if word in _STATUSES:
         return status_in(frozenset(_STATUSES[word]))
@@ -60,7 +60,7 @@ def response_state(word: str) -> Condition:
     raise Untranslatable(f"`pm.response.to.be.{word}`")
 
 
-def response_assertion(trace: Trace, name: str, arguments: Sequence[Term]) -> Condition:
+def response_assertion(trace: Trace, name: str, arguments: Sequence[Term]) -> Predicate:
     """Return the condition of `pm.response.to.have.NAME(...)`."""
     first = argument(arguments)
     match name, len(arguments):

@@ -50,14 +50,22 @@ _OF_RESPONSE: dict[str, Term] = {
     "pm.response.not": Expectation(RESPONSE, frozenset({"not"})),
 }
 _COOKIES = Reading(("response", "cookies"), "object")
-_ONLY_FOR_LOGS = re.compile(r"(pm\.)?request\.(url|body|data|name)|pm\.(info\.\w+|environment\.name)|tv4\.error")
-_HARMLESS = re.compile(r".*\.(toString|toObject|toJSON|all)|pm\.response\.size|pm\.request\.headers\.(get|has)")
+_ONLY_FOR_LOGS = re.compile(
+    r"(pm\.)?request\.(url|body|data|name)|pm\.(info\.\w+|environment\.name)|tv4\.error|Ajv\.errors"
+)
+_HARMLESS = re.compile(
+    r".*\.(toString|toObject|toJSON|all)|Ajv\.errorsText|pm\.response\.size|pm\.request\.headers\.(get|has)"
+)
+
+
+class UnknownName(Untranslatable):
+    """A script uses a name that it has not defined, which makes it throw even in a `console.log`."""
 
 
 def global_value(trace: Trace, name: str) -> Term:
     """Return what a name means that the script does not define."""
     if name not in _GLOBALS:
-        raise Untranslatable(f"`{name}`, which this request's scripts don't define")
+        raise UnknownName(f"`{name}`, which this request's scripts don't define")
     return _named(trace, name)
 
 
@@ -77,8 +85,10 @@ def _named(trace: Trace, name: str) -> Term:
         return Constant(trace.method)
     if name == "pm.info.requestName":
         return Constant(trace.request_name)
-    if name == "pm.request.url" and trace.has_response:
-        return Reading(("request", "url"), "string")
+    if name in ("pm.request.body.raw", "request.data") and trace.sent_body:
+        return trace.sent_body
+    if name == "pm.request.body" and trace.sent_body:
+        return ObjectLiteral((("raw", trace.sent_body), ("mode", Constant("raw"))))
     return Opaque(f"`{name}`") if _ONLY_FOR_LOGS.fullmatch(name) else Builtin(name)
 
 
@@ -112,6 +122,11 @@ def call_builtin(trace: Trace, name: str, arguments: Sequence[Term]) -> Term:
             trace.next_request = choice(trace.guard, first, before), trace.statement
         case "pm.execution.skipRequest" if not trace.has_response:
             trace.skip_if = any_of(trace.skip_if, trace.guard)
+        case "setTimeout" if isinstance(first, Function) and isinstance(delay := argument(arguments, 1), Constant):
+            if trace.has_response or trace.guard != ALWAYS or delay.kind != "number":
+                raise Untranslatable("this use of `setTimeout`; a `sleep` step waits")
+            trace.pause = max(trace.pause, delay.value / 1000)
+            first.call([])
         case "pm.test.skip" | "pm.visualizer.set":
             pass
         case _ if _HARMLESS.fullmatch(name):
@@ -151,12 +166,12 @@ def _cookie(name: Term) -> Reading:
 
 
 def _test(trace: Trace, title: Term, body: Function) -> Term:
-    outer = trace.title, trace.ignores_errors
-    trace.title, trace.ignores_errors = str(title.value) if isinstance(title, Constant) else "", False
+    outer, trace.title = trace.title, str(title.value) if isinstance(title, Constant) else ""
     try:
-        body.call([Function(lambda _: UNDEFINED)])  # the argument is `done`
+        with trace.catching(None):
+            body.call([Function(lambda _: UNDEFINED)])  # the argument is `done`
     finally:
-        trace.title, trace.ignores_errors = outer
+        trace.title = outer
     return UNDEFINED
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..logic.terms import ALWAYS, Condition, Term
+from ..logic.terms import ALWAYS, Predicate, Term
 
 
 @dataclass
@@ -13,7 +13,7 @@ class LocalNames:
 
     outer: LocalNames | None = None
     is_function: bool = True
-    guard: Condition = ALWAYS  # under which the block runs
+    guard: Predicate = ALWAYS  # under which the block runs
     loops: int = 0  # how many loops over the response were open at its start
     values: dict[str, Term] = field(default_factory=dict)
 

@@ -20,6 +20,7 @@ from ..logic.terms import (
     PathPiece,
     Reading,
     RegexLiteral,
+    Stored,
     Term,
     Untranslatable,
     as_string,
@@ -53,6 +54,11 @@ _HARMLESS = re.compile(
 )
 
 
+def as_json_text(term: Term) -> Term:
+    code, kind = _FORMULAS["JSON.stringify"]
+    return Formula(code, (term,), kind)
+
+
 def parsed_body(trace: Trace) -> Term:
     """Return the body as JSON. The script throws if it is not."""
     trace.need(BODY_JSON, "exists")
@@ -80,7 +86,7 @@ def call_standard(trace: Trace, name: str, arguments: Sequence[Term]) -> Term:
             return _number(first, is_whole=name.endswith("Int"))
         case "Array.isArray" | "_.isArray":
             return has_type(first, "array")
-        case "Number.isInteger" if isinstance(first, Reading):
+        case "Number.isInteger":
             return has_type(first, "integer")
         case "Object.keys" if isinstance(first, Reading):
             trace.need(first)
@@ -91,6 +97,12 @@ def call_standard(trace: Trace, name: str, arguments: Sequence[Term]) -> Term:
             return RegexLiteral(text_of(first, "a pattern"), text_of(arguments[1], "a flag") if arguments[1:] else "")
         case "tv4.validate" if isinstance(schema := argument(arguments, 1), ObjectLiteral) and len(arguments) == 2:
             return claim(first, "schema", schema)
+        case "Ajv.validate" if isinstance(first, ObjectLiteral):
+            return claim(argument(arguments, 1), "schema", first)
+        case "Ajv.compile" if isinstance(first, ObjectLiteral):
+            return Function(lambda given: claim(argument(given), "schema", first))
+        case "Ajv":
+            return Builtin("Ajv")
         case "_.each" | "_.forEach" if isinstance(body := argument(arguments, 1), Function):
             return loop(trace, first, "forEach", body.call)
         case "Error":
@@ -119,6 +131,10 @@ def _generated(name: str, arguments: Sequence[Term]) -> Term:
 def _parsed(trace: Trace, text: Term) -> Term:
     if text in (BODY_TEXT, ArrayLiteral((BODY_TEXT,))):
         return parsed_body(trace)
+    if isinstance(text, Stored) and text.kind == "string" and '"type"' in text.constant.value:
+        text = text.constant  # a schema, which must be known when the starmap is written
+    if isinstance(text, ObjectLiteral) and "raw" in dict(text.entries):
+        text = dict(text.entries)["raw"]  # `pm.request.body` turns into its text
     if isinstance(text, Formula) and text.code == _FORMULAS["JSON.stringify"][0]:
         return text.arguments[0]
     if isinstance(text, Constant) and (value := try_json(text_of(text, "JSON"))) is not MISSING:

@@ -18,18 +18,20 @@ from ..logic.terms import (
     NEVER,
     UNDEFINED,
     ArrayLiteral,
-    Condition,
     Constant,
     Opaque,
+    Predicate,
     Reading,
     Term,
     Untranslatable,
     walk,
 )
+from .dates import NOW
 from .expressions import Counter, ExpressionReader
 from .javascript import children, noun_for, parse, part, source_of, statement_source
 from .leftovers import forget_effects, is_only_logging
 from .methods import loop
+from .sandbox import UnknownName
 from .scopes import LocalNames
 from .trace import Builtin, Function, Trace, argument
 
@@ -41,7 +43,7 @@ _DEEPEST_CALL = 12
 class _Exit:
     """Where a function has returned so far, and with what."""
 
-    taken: Condition = NEVER
+    taken: Predicate = NEVER
     value: Term = UNDEFINED
 
 
@@ -66,7 +68,7 @@ class _StatementReader(ExpressionReader):
             if node.type == "function_declaration":
                 self.names.values[source_of(part(node, "name"))] = self.function(node)
         for node in statements:
-            with self.trace.under(negated(self._exits[-1].taken)):
+            with self.trace.under(all_of(negated(self._exits[-1].taken), self.trace.unbroken or ALWAYS)):
                 if self.trace.guard != NEVER:
                     self._attempt(node)
 
@@ -79,7 +81,7 @@ class _StatementReader(ExpressionReader):
             # What a function gives, or what a loop finds, would be wrong without this statement.
             if trace.loops or len(self._exits) > _DEEPEST_CALL or "return" in node.type:
                 raise
-            if not is_only_logging(node, self.names):
+            if isinstance(error, UnknownName) or not is_only_logging(node, self.names):
                 trace.add_todo(str(error) if isinstance(error, Untranslatable) else "code so deep", trace.statement)
             forget_effects(node, trace, self.names)
         finally:
@@ -129,7 +131,7 @@ class _StatementReader(ExpressionReader):
         finally:
             self.names = before
 
-    def _branch(self, condition: Condition, statements: Sequence[Node]) -> None:
+    def _branch(self, condition: Predicate, statements: Sequence[Node]) -> None:
         with self.trace.under(condition):
             self.block(statements)
 
@@ -140,14 +142,18 @@ class _StatementReader(ExpressionReader):
         done.taken = any_of(done.taken, assuming(here, conjuncts(negated(done.taken))))
 
     def _try(self, node: Node) -> None:
-        """Follow a `try` as if nothing threw. Unless its `catch` only logs, what would throw fails the task."""
+        """Follow a `try`. An assertion that fails in it fails the task, whatever its `catch` would do."""
         trace, handler = self.trace, node.child_by_field_name("handler")
-        outer = trace.ignores_errors
-        trace.ignores_errors = outer or bool(handler and is_only_logging(part(handler, "body"), self.names, True))
-        try:
+        if handler is None:
             self.block([part(node, "body")])
-        finally:
-            trace.ignores_errors = outer
+        else:
+            with trace.catching(trace.guard):
+                self.block([part(node, "body")])
+                has_thrown = negated(trace.given_guard(trace.unbroken or ALWAYS))
+            with trace.under(has_thrown), self._inside(self.names, is_function=False):
+                if error := handler.child_by_field_name("parameter"):
+                    self._declare(error, Opaque("an error"), self.names)
+                self.block([part(handler, "body")])
         if last := node.child_by_field_name("finalizer"):
             self.block([part(last, "body")])
 
@@ -223,7 +229,9 @@ class _StatementReader(ExpressionReader):
         if next(itertools.islice(walk(value), _LARGEST_TERM, None), None):
             value = Opaque(f"`{name}`, which is too large")
         taken = assuming(self.trace.guard, conjuncts(block.guard))
-        block.values[name] = choice(taken, self.trace.hold(name, value), block.values.get(name, UNDEFINED))
+        # What is held is computed before the request, which is too early for the clock of a test script.
+        held = value if value == NOW and self.trace.has_response else self.trace.hold(name, value)
+        block.values[name] = choice(taken, held, block.values.get(name, UNDEFINED))
 
     def assign(self, target: Node, value: Term) -> None:
         if target.type == "identifier":
@@ -239,7 +247,7 @@ class _StatementReader(ExpressionReader):
     def _is_tests(self, node: Node) -> bool:
         return node.type == "identifier" and self.value(node) == Builtin("tests")
 
-    def _verdict(self, title: Term, condition: Condition) -> None:
+    def _verdict(self, title: Term, condition: Predicate) -> None:
         """Follow `tests[title] = condition`. A later line may replace a `false` that was only the default."""
         trace = self.trace
         for position in self._verdicts.pop(title, ()):

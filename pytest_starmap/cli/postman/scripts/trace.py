@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from ...records import Todo
 from ..logic.claims import claim
-from ..logic.conditions import all_of, assuming, choice, chosen, conjuncts
-from ..logic.terms import ALWAYS, NEVER, UNDEFINED, Condition, Reading, Term, Untranslatable
+from ..logic.conditions import all_of, any_of, assuming, choice, chosen, conjuncts, negated
+from ..logic.terms import ALWAYS, NEVER, UNDEFINED, Predicate, Reading, Term, Untranslatable
 from ..variables import Slot, Variables
 
 
@@ -33,8 +33,8 @@ class Builtin(Term):
 class Demand:
     """Newman reports a failure if the guard holds and the condition does not."""
 
-    guard: Condition
-    condition: Condition
+    guard: Predicate
+    condition: Predicate
     statement: str
     title: str  # of the test
     is_implied: bool = False  # no assertion states it, but the script would throw without it
@@ -47,7 +47,7 @@ class HeaderChange:
 
     name: str
     value: Term
-    guard: Condition
+    guard: Predicate
     replaces: bool
     statement: str
 
@@ -64,20 +64,23 @@ class Trace:
     demands: list[Demand] = field(default_factory=list)
     todos: list[Todo] = field(default_factory=list)
     headers: list[HeaderChange] = field(default_factory=list)
-    setter_guards: list[Condition] = field(default_factory=list)  # of the request's own script
-    skip_if: Condition = NEVER
+    setter_guards: list[Predicate] = field(default_factory=list)  # of the request's own script
+    skip_if: Predicate = NEVER
     next_request: tuple[Term, str] | None = None  # the argument of `setNextRequest`, and that statement
 
     has_response: bool = False
     is_inherited: bool = False
-    guard: Condition = ALWAYS
+    guard: Predicate = ALWAYS
     statement: str = ""
     title: str = ""
     loops: list[Reading] = field(default_factory=list)  # the lists of the response that open loops go through
-    ignores_errors: bool = False  # inside a `try` whose `catch` does nothing
+    # Inside a `try`: the condition that nothing has thrown so far.
+    unbroken: Predicate | None = None
+    sent_body: Term | None = None  # the raw body, once the request is known
+    pause: float = 0  # the seconds that a pre-request script waits
 
     @contextlib.contextmanager
-    def under(self, condition: Condition) -> Iterator[None]:
+    def under(self, condition: Predicate) -> Iterator[None]:
         """Let what follows count only where the condition holds."""
         outer = self.guard
         self.guard = all_of(outer, self.given_guard(condition))
@@ -86,14 +89,14 @@ class Trace:
         finally:
             self.guard = outer
 
-    def given_guard(self, condition: Condition) -> Condition:
+    def given_guard(self, condition: Predicate) -> Predicate:
         return assuming(condition, conjuncts(self.guard))
 
     def here(self, term: Term) -> Term:
         """Return a term without the choices that the guard decides."""
         return chosen(term, conjuncts(self.guard))
 
-    def demand(self, condition: Condition, is_implied: bool = False) -> None:
+    def demand(self, condition: Predicate, is_implied: bool = False) -> None:
         condition = self.given_guard(condition)
         if condition != ALWAYS and self.guard != NEVER:
             self.demands.append(
@@ -102,8 +105,26 @@ class Trace:
 
     def need(self, term: Term, op: str = "present") -> None:
         """Note that the script throws unless this holds, as it does when it reads a property of null."""
-        if not self.ignores_errors:
-            self.demand(claim(term, op), is_implied=True)
+        self.need_that(claim(term, op))
+
+    def need_that(self, condition: Predicate) -> None:
+        if self.unbroken is None or self.loops:
+            self.demand(condition, is_implied=True)
+        else:
+            # The error is caught, so it only keeps the rest of the `try` from running.
+            condition = self.given_guard(condition)
+            unless_skipped = negated(assuming(self.guard, conjuncts(self.unbroken)))
+            self.unbroken = all_of(self.unbroken, any_of(unless_skipped, condition))
+            self.guard = all_of(self.guard, condition)
+
+    @contextlib.contextmanager
+    def catching(self, unbroken: Predicate | None) -> Iterator[None]:
+        """Begin a `try` or, with None, a test, in which an error is a failure even inside a `try`."""
+        outer, self.unbroken = self.unbroken, unbroken
+        try:
+            yield
+        finally:
+            self.unbroken = outer
 
     def set_variable(self, slot: Slot, value: Term) -> None:
         self.refuse_in_loop("setting a variable")
