@@ -226,7 +226,7 @@ def test_nothing_heavy_loads_until_it_is_needed(run):
             print("LOADED", *sorted({"jinja2", "httpx", "aiohttp", "websockets", "aioftp", "aioimaplib", "jwt"} & set(sys.modules)), ".")
     """
     run({"test_it.py": "def test_it(): assert True"}, conftest=conftest, process=True).says("LOADED .")
-    run(get("a"), conftest=conftest, process=True).says("LOADED aiohttp jinja2 .")
+    run(get("{{ 1 + 1 }}"), conftest=conftest, process=True).says("LOADED aiohttp jinja2 .")
 
 
 def test_another_folders_conftest_does_not_reach_a_task(run):
