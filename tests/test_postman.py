@@ -1,5 +1,6 @@
 """The Postman import. tests/interop/test_newman.py runs the same scripts, and more requests, through real Newman."""
 
+import base64
 import json
 import re
 
@@ -189,6 +190,20 @@ def test_addresses_and_credentials_go_to_the_env_and_blanks_are_listed(run):
     assert result.env["base_url"] == "http://base-url.invalid"
     assert set(re.search(r"env.yaml: (.*)\.", result.out)[1].split(", ")) == {"base_url", "user_id", "count"}
     assert set(run.again(*result.arguments, "--starmap-validate").verdicts.values()) == {"VALID"}
+
+
+def test_a_credential_in_a_script_goes_to_the_env(run, server):
+    before = """
+        const password = 'in-a-local';
+        pm.variables.set('login', btoa(pm.variables.get('user') + ':' + password));
+        pm.variables.set('other', btoa('ada:in-a-call'));
+    """
+    saved = item("a", server.url, before=before, header={"A": "{{login}}", "B": "{{other}}"})
+    result = import_collection(collection(saved, variables={"user": "ada"}))
+    assert "in-a-" not in result.starmaps
+    run.again(*result.arguments).passes()
+    (sent,) = server.take()
+    assert [base64.b64decode(sent.header(name)) for name in "ab"] == [b"ada:in-a-local", b"ada:in-a-call"]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 
+from ...masking.names import is_secret_name
 from ..records import NewCheck, NewStep
 from ..text import Expr
 from .expectations import settled, without_implied
@@ -59,7 +60,10 @@ class StepBuilder:
         self._read: dict[str, str] = {}  # from a path to its alias
 
     def hold(self, title: str, term: Term) -> Term:
-        """Return an alias for a value that would differ each time it is computed, and any other value as it is."""
+        """Return a name for a value that would differ each time, or for a credential, and any other value as it is."""
+        if isinstance(term, Constant) and term.kind == "string" and is_secret_name(title) and term.value:
+            # Once it is part of an expression, the writer could no longer move it to the env.
+            return Stored(title, term) if self.main.request is None else term
         if not isinstance(term, Formula | Concatenation | Choice | ArrayLiteral | ObjectLiteral):
             return term
         parts = list(walk(term))
@@ -76,7 +80,11 @@ class StepBuilder:
         return alias
 
     def _new_name(self, title: str, still_needed: Iterable[Term]) -> str:
-        needed = {part.name for term in still_needed for part in walk(term) if isinstance(part, Alias)}
+        # Most are plain aliases, and a collection may have thousands, so only the others are walked.
+        parts = [
+            part for term in still_needed for part in ((term,) if isinstance(term, (Alias, Stored)) else walk(term))
+        ]
+        needed = {part.name for part in parts if isinstance(part, Alias)}
         self._own_names.add(name := self._naming.free_name(title, needed | self._own_names))
         return name
 

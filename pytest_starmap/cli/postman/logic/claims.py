@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import re
 from collections.abc import Callable
@@ -212,6 +213,7 @@ def _holds(actual: Any, op: str, expected: Any) -> bool:
     return bool(answers[op]())
 
 
+@functools.lru_cache(maxsize=1024)
 def _by_value(subject: Term, op: str, value: Term | None) -> Predicate | None:
     """Decide a claim about constants, or turn one about the status into the statuses that it allows."""
     try:

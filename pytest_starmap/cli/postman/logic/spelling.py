@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ....values.data import MISSING, as_text
 from ...records import NewCheck
 from ...text import Expr, Interpolated, Value, jinja_string, joined, path_to, template_source
 from .claims import claim, python_pattern
 from .conditions import all_of, conjuncts, negated, without_repeats
+from .phrases import JINJA_CLAIMS, JINJA_FALSY, JINJA_TYPES, OPPOSITES, SYMBOLS
 from .schemas import FALSY, SCHEMAS_WITHOUT_VALUE, schema_check
 from .terms import (
     ALL_STATUSES,
@@ -21,6 +22,7 @@ from .terms import (
     LENGTH,
     NULL,
     REASON,
+    STAR,
     STATUS,
     Alias,
     AllOf,
@@ -31,6 +33,7 @@ from .terms import (
     Concatenation,
     Constant,
     ElementFilter,
+    Every,
     Formula,
     Nested,
     Not,
@@ -48,34 +51,7 @@ from .terms import (
     without_cast,
 )
 
-_SYMBOLS = {"eq": "==", "ne": "!=", "gt": ">", "ge": ">=", "lt": "<", "le": "<="}
-_OPPOSITES = {"eq": "ne", "gt": "le", "ge": "lt", "lt": "ge", "le": "gt"}
-_OPPOSITES |= {op: f"not_{op}" for op in ("in", "contains", "exists", "empty")}
 _SHORT_LIST = 12
-_JINJA_FALSY = "[none, false, 0, '']"
-_JINJA_TYPES = {
-    "string": "{0} is string",
-    "number": "{0} is number and {0} is not boolean",
-    "integer": "{0} is integer",
-    "boolean": "{0} is boolean",
-    "object": "{0} is mapping",
-    "array": "{0} is sequence and {0} is not string and {0} is not mapping",
-}
-# In a template a missing value is null, so each of these must bear a null.
-_JINJA_CLAIMS = {
-    "eq": "{0} == {1}",
-    "in": "{0} in {1}",
-    "truthy": f"{{0}} not in {_JINJA_FALSY}",
-    "present": "{0} is not none",
-    "exists": "{0} is not none",
-    "empty": "{0} in [none, '', [], dict()]",
-    "sized": "{0} is sequence and {0} is not mapping",
-    "container": "{0} is sequence",
-    "contains": "{0} is sequence and {1} in {0}",
-    "starts_with": "{0} is string and {0}.startswith({1})",
-    "ends_with": "{0} is string and {0}.endswith({1})",
-    **{op: f"{{0}} is number and {{0}} {_SYMBOLS[op]} {{1}}" for op in ("gt", "ge", "lt", "le")},
-}
 
 
 @dataclass(frozen=True)
@@ -137,10 +113,10 @@ class Speller:
         match condition:
             case StatusIn(codes):
                 status = self.name_of(STATUS)
-                limits = (f"{status} {_SYMBOLS.get(op, op.replace('_', ' '))} {v}" for op, v in _status_limits(codes))
+                limits = (f"{status} {SYMBOLS.get(op, op.replace('_', ' '))} {v}" for op, v in _status_limits(codes))
                 return " and ".join(limits)
             case Not(Claim(subject, "truthy")):
-                return f"{self._operand(subject)} in {_JINJA_FALSY}"
+                return f"{self._operand(subject)} in {JINJA_FALSY}"
             case Not(inner):
                 return f"not {self._operand(inner)}"
             case AllOf(parts):
@@ -151,7 +127,7 @@ class Speller:
                 return " or ".join(map(self.code, parts)) or "false"
             case Claim():
                 return self._claim_code(condition)
-        raise Untranslatable("a loop as a condition")
+        raise Untranslatable("a loop with such a comparison, or as a condition")
 
     def _claim_code(self, claimed: Claim) -> str:
         subject, op, value = claimed.subject, claimed.op, claimed.value
@@ -161,13 +137,13 @@ class Speller:
             if isinstance(key := subject.steps[-1], str):
                 return "{0} is mapping and {1} in {0}".format(self._operand(subject.parent), jinja_string(key))
         if op == "type" and isinstance(value, Constant):
-            return _JINJA_TYPES[value.value].format(self._operand(subject))
+            return JINJA_TYPES[value.value].format(self._operand(subject))
         if op == "eq" and isinstance(value, Constant) and value.kind == "boolean":
             return f"{self._operand(subject)} is {as_text(value.value)}"
-        if op not in _JINJA_CLAIMS:
+        if op not in JINJA_CLAIMS:
             self.code(subject)  # an opaque subject is the better reason
             raise Untranslatable(f"`{op}` as a condition, or on a computed value")
-        return _JINJA_CLAIMS[op].format(self._operand(subject), value and self._operand(value))
+        return JINJA_CLAIMS[op].format(self._operand(subject), value and self._operand(value))
 
     def path(self, reading: Reading) -> str:
         """Return the path of a reading."""
@@ -199,7 +175,7 @@ class Speller:
         if isinstance(claimed, Claim) and isinstance(claimed.subject, Reading) and ELEMENT in claimed.subject.steps:
             steps = claimed.subject.steps[claimed.subject.steps.index(ELEMENT) + 1 :]
             if check := self._single(condition, self._extended("@", steps).removeprefix("@.")):
-                return f"{check.path} {_SYMBOLS.get(check.op, check.op)} {_one_line(check.value)}".rstrip()
+                return f"{check.path} {SYMBOLS.get(check.op, check.op)} {_one_line(check.value)}".rstrip()
         raise Untranslatable("`find` or `filter` with more than one comparison")
 
     def checks(self, condition: Predicate) -> list[NewCheck]:
@@ -215,7 +191,27 @@ class Speller:
             path = self.path(subject) if isinstance(subject, Reading) else f"vars.{self.name_of(subject)}"
             if check := self._single(condition, path):
                 return [check]
-        return [schema_check(condition, self.path, self.data)]
+        try:
+            return [schema_check(condition, self.path, self.data)]
+        except Untranslatable:
+            if isinstance(claimed, Every):
+                return self._loop_checks(claimed, is_denied=claimed != condition)
+            raise
+
+    def _loop_checks(self, loop: Every, is_denied: bool) -> list[NewCheck]:
+        """Return asserts for a loop that no schema can say, such as one that compares changed text."""
+        if is_denied:
+            return [NewCheck(self.path(loop.elements.then(ElementFilter(negated(loop.condition)))), "exists")]
+        checks = []
+        for part in conjuncts(loop.condition):
+            steps = part.subject.steps if isinstance(part, Claim) and isinstance(part.subject, Reading) else ()
+            if steps.count(ELEMENT) == 1 and isinstance(steps[-1], PathPiece) and steps[-1] not in (LENGTH, ELEMENT):
+                starred = Reading(tuple(STAR if step == ELEMENT else step for step in steps))
+                if check := self._single(part, self.path(starred)):
+                    checks.append(replace(check, each=True))
+                    continue
+            checks.append(schema_check(Every(loop.elements, part), self.path, self.data))
+        return checks
 
     def _single(self, condition: Predicate, path: str) -> NewCheck | None:
         """Return a claim or its opposite as one assert at the path, if there is an op for it."""
@@ -239,8 +235,8 @@ class Speller:
             case Not(Claim(_, "eq", Constant(""))):
                 # `!= ""` would refuse a number, as a comparison that can never be equal.
                 return NewCheck(path, "not_empty")
-            case Not(Claim(_, op, value)) if op in _OPPOSITES:
-                return NewCheck(path, _OPPOSITES[op], self.data(value) if value else MISSING)
+            case Not(Claim(_, op, value)) if op in OPPOSITES:
+                return NewCheck(path, OPPOSITES[op], self.data(value) if value else MISSING)
         return None
 
 

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..logic.claims import claim, has_type, includes, truthy
-from ..logic.conditions import all_of, any_of, negated
+from ..logic.conditions import all_of, any_of, assuming, conjuncts, negated
 from ..logic.terms import (
     NEVER,
     NULL,
     ArrayLiteral,
+    Claim,
     Constant,
     Formula,
     ObjectLiteral,
@@ -48,7 +49,11 @@ class Expectation(Term):
     kind = "object"
 
     def demand(self, trace: Trace, condition: Predicate) -> Expectation:
-        trace.demand(negated(condition) if "not" in self.flags else condition)
+        if "not" in self.flags:
+            # `not` denies the comparison, and not that its subject is a list or text.
+            sized = [part for part in conjuncts(condition) if isinstance(part, Claim) and part.op == "sized"]
+            condition = all_of(*sized, negated(assuming(condition, sized)))
+        trace.demand(condition)
         return self
 
 

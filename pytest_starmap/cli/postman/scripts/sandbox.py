@@ -19,6 +19,7 @@ from ..logic.terms import (
     ObjectLiteral,
     Opaque,
     Reading,
+    Stored,
     Term,
     Untranslatable,
     as_string,
@@ -114,6 +115,8 @@ def call_builtin(trace: Trace, name: str, arguments: Sequence[Term]) -> Term:
             return _test(trace, first, body)
         case "pm.expect" | "chai.expect":
             return Expectation(first)
+        case "pm.iterationData.get":
+            return Stored(text_of(first, "a column's name"), UNDEFINED)
         case "pm.expect.fail":
             trace.demand(NEVER)
         case "postman.setNextRequest" | "pm.execution.setNextRequest":

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ....values.data import MISSING, try_json
+from ....values.data import MISSING, to_base64, try_json
 from ..dynamic import DYNAMIC_VARIABLES
 from ..logic.claims import claim, has_type, truthy
 from ..logic.terms import (
@@ -70,6 +70,8 @@ def call_standard(trace: Trace, name: str, arguments: Sequence[Term]) -> Term:
     first = argument(arguments)
     if name.startswith("console."):
         return UNDEFINED
+    if name == "btoa" and isinstance(first, Constant) and first.kind == "string" and first.value.isascii():
+        return Constant(to_base64(first.value.encode()))  # mostly a login, which as a constant goes to the env
     if name in _FORMULAS and len(arguments) == 1:
         code, kind = _FORMULAS[name]
         return Formula(code, (first,), kind)
