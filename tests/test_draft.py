@@ -214,6 +214,11 @@ def test_a_later_try_counts_and_a_task_is_drafted_whole_or_not_at_all(draft):
     assert "a.star.md::b is left as it was" in done.out and "Drafted 1 of 2" in done.out
 
 
+def test_the_model_sees_the_checks_that_wait_for_its_request(draft):
+    done = draft("# name: a\nAsk for it.\n\nAsserts:\n- `response.status == 202`\n", "request: {url: /a}")
+    assert "response.status == 202" in done.prompts[0] and "\n- `response.status == 202`" in done.is_written()
+
+
 def test_what_the_project_provides_is_taken_on_trust(draft):
     text = """
         # name: a

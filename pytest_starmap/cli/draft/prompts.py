@@ -86,10 +86,12 @@ class Prompter:
         parts = []
         if names := ", ".join(variables):
             parts.append(f"Variables: {names}")
-        if not gap.is_in_cfg and (kind != "steps" or gap.script.role != "body"):
-            task = "\n".join(self._lines[gap.block.start - 1 : gap.block.stop - 1]).strip()
+        prose = self.masked(gap.prose)
+        task = "\n".join(self._lines[gap.block.start - 1 : gap.block.stop - 1]).strip()
+        has_more = any(line not in prose and not line.startswith("# name") for line in task.splitlines())
+        if has_more and not gap.is_in_cfg:
             parts.append(f"The prose is the {gap.script.role} of this test:\n\n{textwrap.indent(task, '    ')}")
-        parts.append(f"{_ASKS[kind]}\n\n{self.masked(gap.prose)}")
+        parts.append(f"{_ASKS[kind]}\n\n{prose}")
         return [
             Message("system", _guide(gap.prose)),
             Message("user", f"{_ASKS[kind]}\n\n{sample_prose}"),
