@@ -47,6 +47,8 @@ class Batch:
         self.kind = step.kind
         has_readers = context.is_read_later or context.session.keeps_outcomes or context.workspace.hooks.after_step
         self.keeps_exchanges = bool(has_readers or step.use or reads_exchanges(step))
+        self.lists_items = any(user.path.keys[:1] == ("items",) for user in step.path_users())
+        self.any_passed = Outcome(step, outcome.role, Result(kind="", ok=True))  # stands for those that nobody reads
         self.concurrency = 1
         self.fail_fast = False
         self.elements: list[Any] = []  # of `foreach`
@@ -82,10 +84,13 @@ class Batch:
                 context.skip_cleanup(step, f"the id is null or empty in {self.gaps} of {len(self.elements)} items")
                 self.elements = [element for element in self.elements if not is_empty(element)]
             scope.secrets.learn(self.elements)
-            items = [self._step_for_each()] * len(self.elements)
+            # One stands for all until they start, since the cycle collector would scan each again and again.
+            self.outcome.items = [self._not_started(self._step_for_each())] * len(self.elements)
         else:
-            items = [item for item in step.items if not context.lacks_an_id(item)]
-        self.outcome.items = [Outcome(item, self.outcome.role, skipped="not started") for item in items]
+            self.outcome.items = [self._not_started(item) for item in step.items if not context.lacks_an_id(item)]
+
+    def _not_started(self, item: Step) -> Outcome:
+        return Outcome(item, self.outcome.role, skipped="not started")
 
     def _step_for_each(self) -> Step:
         step = self.step
@@ -125,12 +130,12 @@ class Batch:
                 worker.cancel()
 
     async def _work(self, waiting: Iterator[int]) -> None:
-        context, items = self.context, self.outcome.items
+        context, items, role = self.context, self.outcome.items, self.outcome.role
         brake, in_cleanup = context.stage.brake, context.in_cleanup
         worker = asyncio.current_task() if self.concurrency > 1 and not context.dry else None
         while not (self.is_stopped or brake.holds(in_cleanup)) and (index := next(waiting, None)) is not None:
-            outcome, clock = items[index], time.perf_counter()
-            outcome.skipped, outcome.started = "cancelled", time.time()
+            outcome = items[index] = Outcome(items[index].step, role, skipped="cancelled", started=time.time())
+            clock = time.perf_counter()
             scope = self.scope.child({"item": self.elements[index]} if self.elements else {}, self.latest)
             hands_over = bool(outcome.step.use or outcome.step.extracts or self.each_extracts)
             if not hands_over:
@@ -148,8 +153,15 @@ class Batch:
                 self.activity.failed += 1
                 if self.fail_fast:
                     self._stop()
-            elif not self.keeps_exchanges and outcome.result:
-                outcome.result, outcome.checks = outcome.result.brief(), []
+            elif not self.keeps_exchanges:
+                items[index] = self._in_brief(outcome)
+
+    def _in_brief(self, passed: Outcome) -> Outcome:
+        """Return as much of an item that passed as later paths can read."""
+        assert passed.result is not None
+        if self.lists_items or passed.result.extract:
+            return Outcome(passed.step, passed.role, passed.result.brief())
+        return self.any_passed
 
     async def _request(self, outcome: Outcome, scope: Scope, hands_over: bool) -> None:
         sending = Sending(outcome, scope, self.context, self.runs_python)
@@ -167,10 +179,11 @@ class Batch:
         item, dry = outcome.step, self.context.dry
         own = verdict.extract(outcome, item.extracts, scope, dry) if item.extracts else {}
         common = verdict.extract(outcome, self.each_extracts, scope, dry) if self.each_extracts else {}
-        if self.concurrency == 1:
+        if self.concurrency == 1 and (own or common):
             self.context.export(own)
             self.latest.update(common)
-        verdict.assign(self.step.later_variables, scope)
+        if self.step.later_variables:
+            verdict.assign(self.step.later_variables, scope)
         sending.conclude(item.checks + self.each_checks)
 
     async def _use(self, outcome: Outcome, scope: Scope) -> None:
