@@ -11,11 +11,15 @@ import webencodings
 from ..errors import Fault
 from ..values.data import Garbled
 from ..values.markup import parse_html
+from . import charsets
 
 _XML_DECLARATION = re.compile(rb"""\s*<\?xml\s[^>]*?\bencoding\s*=\s*["']([\w.:-]+)["']""")
 _CHARSET = re.compile(r"""(?i)\bcharset\s*=\s*["']?([^\s"';,]*)""")
 # A browser looks for <meta charset> in the head, which is at the start of the page.
 _HEAD_BYTES = 16_384
+# The standard reads these with a wider decoder than the one that webencodings gives.
+_SUPERSETS = {"gbk": "gb18030", "iso-2022-jp": "iso2022_jp_ext"}
+_WIDE_XML = {b"<\0?\0": "utf-16le", b"\0<\0?": "utf-16be"}
 
 
 def decode(data: bytes, label: str = "", mime_type: str = "") -> str:
@@ -25,13 +29,13 @@ def decode(data: bytes, label: str = "", mime_type: str = "") -> str:
     If the bytes don't fit, the text is Garbled.
     """
     encoding = _encoding(label) or _declared(data, mime_type) or webencodings.UTF8
-    if encoding.name == "gbk":
-        # The standard reads GBK with the decoder of its superset, which webencodings leaves out.
-        encoding = webencodings.lookup("gb18030")
+    if superset := _SUPERSETS.get(encoding.name):
+        encoding = webencodings.Encoding(encoding.name, codecs.lookup(superset))
     try:
         return str(webencodings.decode(data, encoding, "strict")[0])
     except UnicodeError:
-        return Garbled(webencodings.decode(data, encoding, "replace")[0])
+        decoded = str(webencodings.decode(data, encoding, charsets.error_handler(encoding.name))[0])
+        return Garbled(decoded) if "\ufffd" in decoded else decoded
 
 
 def encode(text: str, label: str = "") -> bytes:
@@ -82,6 +86,8 @@ def _encoding(label: str) -> webencodings.Encoding | None:
 
 def _declared(data: bytes, mime_type: str) -> webencodings.Encoding | None:
     """Return the encoding that an XML or HTML document states for itself."""
+    if data[:4] in _WIDE_XML:
+        return _encoding(_WIDE_XML[data[:4]])
     label = ""
     if match := _XML_DECLARATION.match(data):
         label = match[1].decode()
