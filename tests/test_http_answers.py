@@ -46,10 +46,29 @@ def reply(body, *headers, status=b"200 OK"):
         ("text/html", "<!-- <meta charset=big5> --><META CHARSET=gbk>错误", "gbk"),
         ("text/html", '<meta content="text/html; charset=gb2312" http-equiv="content-type">错误', "gbk"),
         ("text/plain", "<meta charset=gbk>错误", "utf-8"),
+        ("text/xml", '<?xml version="1.0" encoding="UTF-16"?><a>错误</a>', "utf-16-be"),
     ],
 )
 def test_text_is_read_as_a_browser_reads_it(answered, content_type, text, codec):
     assert answered(reply(text.encode(codec), b"Content-Type: " + content_type.encode()))["body_text"] == text
+
+
+@pytest.mark.parametrize(
+    ("label", "body", "text"),
+    [
+        (b"ISO-8859-1", b"\x80\x81", "€\x81"),
+        (b"gb2312", b"\x805", "€5"),
+        (b"big5", b"\xa3\xe15", "€5"),
+        (b"EUC-JP", b"\xad\xa1\xfc\xe2\xa4\xa2", "①髙あ"),
+        (b"ISO-2022-JP", b'\x1b$B-j$"\x1b(I1\x1b(B5', "㈱あｱ5"),
+    ],
+)
+def test_characters_that_only_browsers_know_are_read(answered, label, body, text):
+    content_type, absent = b"Content-Type: text/plain; charset=" + label, ["response.body_text not_contains x"]
+    assert answered(reply(body, content_type), asserts=absent)["body_text"] == text
+    if label != b"ISO-8859-1":
+        with pytest.raises(AssertionError, match="decode"):
+            answered(reply(body + b"\xff", content_type), asserts=absent)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +147,7 @@ def test_a_range_of_compressed_bytes_is_left_as_it_is(answered, starmap, lab):
 
 
 def test_each_cookie_has_its_own_flags(answered):
-    first = b"Set-Cookie: sid=abc; Domain=.LOCALHOST; path=/a; Max-Age=60; secure; HttpOnly; SameSite=lax"
+    first = b'Set-Cookie: sid=abc; Domain=.LOCALHOST; path="/a"; Max-Age=60; secure; HttpOnly; SameSite=lax'
     answer = reply(b"", first, b"Set-Cookie: theme=dark; Expires=Wed, 21 Oct 2065 07:28:00 GMT")
     cookies = answered(answer, asserts=['response.set_cookies.theme.expires > "2065-01-01T00:00:00Z"'])["set_cookies"]
     assert cookies == {
@@ -157,6 +176,7 @@ def test_links_are_absolute(answered):
         "help": "https://example.com/x",
     }
     assert answered(reply(b""))["links"] == {}
+    answered(reply(b"", b"Link: </2>; rel='nextPage'"), asserts=["response.links.nextPage exists"])
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,12 @@ def test_a_body_that_could_not_be_decoded_proves_no_absence(read):
         ),
         ("text/plain; format=flowed", "See http://a.example/ab \r\ncd", ["http://a.example/ab"]),
         ("text/plain; Format=Flowed; DelSp=Yes", "> http://a.example/a \r\n> b \r\nc", ["http://a.example/ab"]),
+        ("text/plain", "(see http://a.example/tea_(hot)).", ["http://a.example/tea_(hot)"]),
+        (
+            "text/plain",
+            "«http://a.example/café?t=1» http://a.example/b谢谢",
+            ["http://a.example/café?t=1", "http://a.example/b"],
+        ),
     ],
 )
 def test_links(read, content_type, body, links):

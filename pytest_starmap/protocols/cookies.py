@@ -38,7 +38,9 @@ class SetCookie:
         name, equals, value = first.partition("=")
         if not equals or not name.strip():
             return None
-        attributes = {key.strip().lower(): text.strip() for key, _, text in (part.partition("=") for part in rest)}
+        # Servers that follow RFC 2109 put quotes around attributes, as in Path="/".
+        pairs = (part.partition("=") for part in rest)
+        attributes = {key.strip().lower(): text.strip(' \t"') for key, _, text in pairs}
         max_age = attributes.get("max-age", "")
         return cls(
             name=name.strip(),

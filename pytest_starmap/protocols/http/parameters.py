@@ -6,6 +6,8 @@ import contextlib
 import re
 from urllib.parse import urljoin
 
+from ...values.headers import Headers
+
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _PARAMETER = re.compile(rf'(?<![^\s,;])([^\s,;="]+)(?:\s*=\s*({_QUOTED}|[^\s,;]*))?')
 _LINK = re.compile(rf'<([^<>]*)>((?:[^"<]|{_QUOTED})*)')
@@ -20,16 +22,16 @@ def parameters(text: str) -> dict[str, str]:
     return {name.lower(): _unquoted(value) for name, value in reversed(_PARAMETER.findall(text))}
 
 
-def links(header: str, base: str) -> dict[str, str]:
-    """Return the absolute URL of each relation in a Link header. The first of a relation counts."""
-    found: dict[str, str] = {}
+def links(header: str, base: str) -> Headers:
+    """Return the absolute URL of each relation in a Link header, in any letter case. The first of a relation counts."""
+    found = Headers()
     for reference, rest in _LINK.findall(header):
         stated = parameters(rest)
         # With an anchor, the link is about some other resource.
         if "anchor" not in stated:
             with contextlib.suppress(ValueError):
                 reference = urljoin(base, reference.strip())
-            for relation in stated.get("rel", "").lower().split():
+            for relation in stated.get("rel", "").strip("'").lower().split():
                 found.setdefault(relation, reference)
     return found
 
