@@ -225,6 +225,8 @@ def test_during_causes_a_message(starmap, server, method):
         ({"json": {"n": "many"}}, "is not a lab.v1.Note"),
         ({"json": {"mood": "SAD"}}, "Invalid enum value SAD"),
         ({"json": {"blob": "not base64!"}}, "Invalid base64"),
+        ({"json": {"blob": "hello world!"}}, "`blob` holds bytes, which are written as Base64"),
+        ({"json": {"blob": b"\xff\x00"}}, "`blob` holds bytes, which are written as Base64"),
         ({"json": [1]}, "a mapping of its fields"),
         ({"json": {"extra": {"@type": "x/no.Such"}}}, "no.Such, which is not known"),
         ({"sends": [{"json": {}}, {"json": {}}]}, "takes one message, not 2"),

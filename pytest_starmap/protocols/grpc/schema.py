@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import difflib
+import functools
 import importlib
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -14,6 +16,7 @@ from google.protobuf.message import DecodeError
 from pytest_starmap import BrokeOff, Exchange, Fault
 
 _WELL_KNOWN = ("any", "duration", "empty", "field_mask", "struct", "timestamp", "wrappers")
+_BASE64 = re.compile(r"[A-Za-z0-9+/_\r\n-]*={0,2}\s*")  # either alphabet, and perhaps in lines
 
 
 class UnknownType(Fault):
@@ -105,6 +108,7 @@ class Method:
             raise exchange.fault(field, f"a {type_name} is written as a mapping of its fields")
         try:
             message = json_format.ParseDict(value, self._input(), descriptor_pool=self._schema)
+            _check_base64(value, self._input.DESCRIPTOR, field)
             return bytes(message.SerializeToString())
         except UnknownType:
             raise
@@ -122,6 +126,26 @@ class Method:
             )
         except (DecodeError, json_format.Error, ValueError) as error:
             raise BrokeOff("protocol", f"the answer is not a {self._output.DESCRIPTOR.full_name}: {error}") from None
+
+
+def _check_base64(value: Any, message_type: Any, name: str) -> None:
+    """Refuse bytes that are not written as Base64. The library would skip the other characters, and send the rest."""
+    if message_type is None or message_type.full_name == "google.protobuf.BytesValue":
+        if value is not None and not (isinstance(value, str) and _BASE64.fullmatch(value)):
+            raise ValueError(f"`{name}` holds bytes, which are written as Base64; b64encode() gives that")
+    elif value and not message_type.full_name.startswith("google.protobuf."):
+        for field in _fields_with_bytes(message_type):
+            stated = value.get(field.name, value.get(field.json_name))
+            if stated and field.message_type and field.message_type.GetOptions().map_entry:
+                stated = [{"value": each} for each in stated.values()]
+            for each in stated if isinstance(stated, list) else [stated]:
+                _check_base64(each, field.message_type, field.name)
+
+
+@functools.lru_cache(maxsize=256)
+def _fields_with_bytes(message_type: Any) -> list[Any]:
+    """Return the fields that hold bytes, or messages that may."""
+    return [field for field in message_type.fields if field.type in (field.TYPE_BYTES, field.TYPE_MESSAGE)]
 
 
 def no_such_service(exchange: Exchange, owner: str, known: Iterable[str]) -> Fault:
