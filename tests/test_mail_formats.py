@@ -107,6 +107,12 @@ def test_links(read, content_type, body, links):
     assert read(f"Content-Type: {content_type}\r\n\r\n{body}".encode())["links"] == links
 
 
+def test_an_odd_header_line_costs_no_other_header(read):
+    mail = read(b"Subject : Hi\r\nodd line\r\nTo: a@example.com\r\nContent-Transfer-Encoding: base64 \r\n\r\nb2s=")
+    assert (mail["subject"], mail["to"], mail["body_text"]) == ("Hi", ["a@example.com"], "ok")
+    assert mail["headers"]["malformed-line"] == "odd line"
+
+
 def test_flowed_text_keeps_its_own_line_breaks(read):
     mail = read(b"Content-Type: text/plain; format=flowed\r\n\r\none \r\ntwo\r\n From me\r\n\r\n-- \r\nAda")
     assert mail["body_text"] == "one two\nFrom me\n\n-- \nAda"

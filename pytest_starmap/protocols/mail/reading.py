@@ -16,6 +16,9 @@ from .links import links_in
 
 # The parts of a bounce, a read receipt and a spam report that say what happened. A mail client shows them as text.
 _REPORT = re.compile(r"message/(global-)?(delivery-status|disposition-notification|feedback-report)")
+_BLANK_LINE = re.compile(rb"(?m)^\r?\n")
+_SPACED_NAME = re.compile(rb"(?m)^([!-9;-~]+)[ \t]+:")
+_NO_HEADER = re.compile(rb"(?m)^(?![!-9;-~]+:)(?=\S)")
 
 
 class _MimePart(Message):
@@ -28,11 +31,21 @@ class _MimePart(Message):
     def get_content_type(self) -> str:
         return "application/octet-stream" if self.stated_type.startswith("message/") else self.stated_type
 
+    def set_raw(self, name: str, value: str) -> None:
+        # The library leaves a body undecoded if there is a space after `base64`.
+        super().set_raw(name, value.strip() if name.lower() == "content-transfer-encoding" else value)
+
+
+def _mended(raw: bytes) -> bytes:
+    """Make a header of each odd line among the headers, or the library would take it for the start of the body."""
+    end = blank.start() if (blank := _BLANK_LINE.search(raw)) else 0
+    return _NO_HEADER.sub(b"malformed-line: ", _SPACED_NAME.sub(rb"\1:", raw[:end])) + raw[end:]
+
 
 def parse(exchange: Exchange, uid: int, raw: bytes) -> Lazy:
     """Return a mail's fields. Its headers are decoded when asked for, since that is most of the cost."""
     try:
-        message = email.message_from_bytes(raw, _MimePart)
+        message = email.message_from_bytes(_mended(raw), _MimePart)
         parts = list(_leaves(message))
     except RecursionError:
         raise BrokeOff("limit", f"the parts of the mail with UID {uid} are nested deeper than we can read") from None
