@@ -95,7 +95,9 @@ class Http1Pool:
 
 def _reason(message: str) -> str:
     """Return the parser's reason. The bytes that it quotes are left out, since a secret in them can't be masked."""
-    return message.partition(":")[0]
+    reason = message.partition(":")[0]
+    # The parser takes bytes after the end of a body for the start of another answer.
+    return f"{reason}, or more bytes than its length or status allows" if reason == "Bad status line" else reason
 
 
 class _PatientRequest(aiohttp.ClientRequest):
