@@ -15,11 +15,13 @@ SECRET_NAMES = """
     password_confirmation jwt session_id sid credentials tokens X-Auth-Key Ocp-Apim-Subscription-Key clientSecret
     PGPASSWORD JSESSIONID X-CSRFToken csrfmiddlewaretoken signingKey privateKeyPem APIKey passWord SECRET_KEY_BASE
     x-amz-security-token connect.sid Proxy-Authorization api_keys authCode code_verifier X-Auth 新密码
+    AccountKey SERVICE_ROLE_KEY AWS_ACCESS_KEY_ID DBPASS password_valid device_code auth_header cache_access_key
 """.split()  # noqa: SIM905
 ORDINARY_NAMES = """
     max_tokens token_type sort_key passenger passed bypass secretary tokenizer keyboard author Idempotency-Key
     Sec-WebSocket-Key public_key primary_key key token_url password_changed_at token_expires_in prompt_tokens_details
     session_count inside pass_rate passport_number client_id cookie_policy api_key_id code signature
+    next_page_token api_cache_key client_sort_key token_symbol
 """.split()  # noqa: SIM905
 JWT = ".".join(
     base64.urlsafe_b64encode(part).decode().rstrip("=")
@@ -37,6 +39,17 @@ SHAPES = [
     '<meta name="csrf-token" content="Zq9">',
     '<wsse:Password Type="text">Zq10</wsse:Password>',
     '<div data-page="{&quot;apiKey&quot;:&quot;Zq11&quot;}">',
+    '<input type="hidden" name = "SAMLResponse" value = "Zq20abcdefg">',
+    "<password>\n  my Zq21 words\n</password>",
+    "/cb?state=s\\u0026code=Zq22abcdefg",
+    "/login?next=%2Fcb%3Fcode%3DZq23abcdefg",
+    "/cb?code=Zq-all-in-letters",
+    "http://Zq24-a-token-as-the-user@127.0.0.1/a.git",
+    "Cookie: a=Zq25; b=Zq26",
+    "password: P@ss!Zq27word",
+    "密码：Zq28abcdefg",
+    'Content-Disposition: form-data; name="password"\r\n\r\nZq29\r\n--end',
+    "eyAiYWxnIjogIkhTMjU2IiB9.eyAic3ViIjogIjEiIH0.Zq30",
     "postgres://ada:Zq12@127.0.0.1/db",
     "Authorization: Bearer Zq13abcdef",
     "ghp_Zq14" + "a" * 32,
@@ -258,6 +271,50 @@ def test_lengths_flags_patterns_and_paths_stay_readable(run, speak):
     assert "Zq" not in result.out
     run(get("a", "extract: {alice_token: new_token}")).says("extract: {alice_token: new_token}")
     run("foreach: [1]\n" + get("a", "summary.pass == 2")).fails("summary.pass == 2", "eq 2, but it is 1")
+
+
+def test_what_stands_around_a_field_tells_whether_it_is_secret(run):
+    secret = {
+        "session": {"id": "Zq1"},
+        "api": {"key": "Zq2"},
+        "settings": [{"Name": "DB_PASSWORD", "Value": "Zq3"}, {"name": "token", "value": "Zq4"}],
+        "exchange": {"grant_type": "authorization_code", "code": "Zq5abcdefg"},
+    }
+    text = tasks(
+        around="request: {url: /mirror, json: '{{ env.body }}'}\nresponse.body_json.settings.1.value == 1",
+        upload=f"request: {{url: /a?json=1, files: [{{field: private_key, filename: k, text: '{{{{ env.plain }}}}'}}]}}\n{NEVER}",
+        short=f"template_vars: {{v: Zq6}}\nrequest: {{url: /a?json=1, auth: {{basic: [ada, '{{{{ v }}}}']}}}}\n{NEVER}",
+    )
+    env = run.env | {"body": secret, "plain": "Zq7abcdefg"}
+    assert_no_leak(run, run(text, *OUTLETS, env=env).fails("3 failed"), "Zq")
+
+
+def test_what_stands_beside_a_credential_stays_readable(run, lab):
+    service = {"base_url": f"{lab.url}/shop", "headers": {"X-Tenant": "tenant-1234"}, "auth": {"bearer": "Zq1"}}
+    chosen = "{{ (users | selectattr('name') | first).k }}"
+    text = tasks(
+        service=f"service: expired_token\n{get('a', NEVER)}",
+        chosen=f"""template_vars: {{users: [{{name: ada.lovelace, k: Zq2abcdefg}}]}}
+request: {{url: /a, auth: {{bearer: "{chosen}"}}, json: '{{{{ users }}}}'}}\n{NEVER}""",
+    )
+    result = run(text, env=run.env | {"services": {"expired_token": service}})
+    assert "Zq" not in result.fails(f"GET {lab.url}/shop/a", "X-Tenant: tenant-1234", '"name": "ada.lovelace"').out
+
+
+def test_any_row_of_a_table_may_have_a_secret_id(run):
+    rows = "[{a: 1}, {id: correct-horse}, {id: ada-hunter2, password: hunter2}, {id: wrong, password: wrong}]"
+    result = run(f"# name: t\n# cases: {rows}\n{get('a')}", "--starmap-env=password=correct-horse")
+    assert list(result.verdicts) == ["t[1]", "t[row2]", "t[row3]", "t[wrong]"]
+
+
+def test_faults_quote_tables_and_keys_masked(run):
+    files = {
+        "a.star.md": "# cases: rows.csv\n" + get("a"),
+        "rows.csv": "user,password\nada,Zq1,Zq2\n",
+        "b.star.md": "security: {kind: aes_encrypt, key: Zq3, input_value: a, mod: x}",
+        "c.star.md": "request: {url: /a, json: {password: a&Zq4}, [}",
+    }
+    assert "Zq" not in run(files).is_refused("ada,***", "key: ***", "password: ***}").out
 
 
 def test_a_broken_file_is_quoted_masked_by_the_lines_around(run):

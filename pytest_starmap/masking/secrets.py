@@ -12,21 +12,20 @@ from urllib.parse import unquote, unquote_plus
 from .. import limits
 from ..errors import Fault, Source, Where
 from ..values.data import Pending, as_text, from_base64, from_hex, is_number, to_base64, try_json
+from .fields import AMBIGUOUS_KEYS, LABELLED, is_secret_field
 from .known import SHORTEST, KnownValues
 from .names import BUILT_IN_NAMES, SECRET_WORDS, Names, is_login, is_ordinary_value
-from .shapes import PLACEHOLDER, QUERY_CREDENTIALS, find_in_secret, find_secrets, looks_generated
+from .shapes import PLACEHOLDER, find_in_secret, find_secrets, looks_generated
 from .spans import MASK as MASK
 from .spans import Span, by_line, cover
 from .uses import Uses
-from .written import find_written
+from .written import find_assigned, find_in_table, find_written
 
 _SHORT_TEXT = 200
 _MOST_LEARNED_FIELDS = 2_000
 # `password: required` from a server is a message. Remembering it would hide that word everywhere.
 _MESSAGE = re.compile(r"[A-Za-z][a-z]{0,14}|[^\W\d]++[,:]? [^\n]*")
 _OTHER_SCHEME = re.compile(r"[A-Za-z][\w-]*+ ++(\S++)")
-# Whether one of these keys holds a secret depends on what stands around it.
-_AMBIGUOUS_KEYS = frozenset(("value", *QUERY_CREDENTIALS))
 
 
 class Secrets:
@@ -58,16 +57,6 @@ class Secrets:
     def _found_in(self, text: str) -> list[Span]:
         # Requests and responses repeat the same short values.
         return self._found_in_short_text(text) if len(text) < _SHORT_TEXT else find_secrets(text, self.names)
-
-    def _is_secret_field(self, mapping: dict[Any, Any], key: str, parent: str, parent_is_secret: bool) -> bool:
-        if self.names.is_secret_key(key, parent, parent_is_secret):
-            return True
-        if key not in _AMBIGUOUS_KEYS:
-            return False
-        if key == "value":  # as in {name: Authorization, value: ...}
-            label = dict.get(mapping, "name") or dict.get(mapping, "key")
-            return isinstance(label, str) and self.names.is_secret(label)
-        return parent in ("params", "form") and isinstance(mapping[key], str) and looks_generated(mapping[key])
 
     # Learning
 
@@ -145,14 +134,16 @@ class Secrets:
             learned.clear()
         # dict.items leaves out the fields of a response that have not been computed yet.
         for key, part in list(dict.items(mapping)):
-            if not (is_secret or is_answer or key in _AMBIGUOUS_KEYS) and type(part) in (str, int, bool):
+            if not (is_secret or is_answer or key in AMBIGUOUS_KEYS) and type(part) in (str, int, bool):
                 if (key, part) in learned:
                     continue
                 if not isinstance(part, str) or len(part) < _SHORT_TEXT:
                     learned.add((key, part))
             if not isinstance(key, str) or (key == "body_text" and dict.__contains__(mapping, "body_json")):
                 continue
-            is_secret_part = self._is_secret_field(mapping, key, name, is_secret)
+            is_secret_part = is_secret_field(self.names, mapping, key, name, is_secret)
+            if is_secret_part and key in LABELLED and not is_secret:
+                self._add_short(part, key)  # a path to it does not show its label
             if is_secret_part and isinstance(part, list) and is_login(key, "auth"):
                 part = part[-1:]
             self._learn(part, key, is_secret_part, is_answer, most, depth)
@@ -217,10 +208,12 @@ class Secrets:
         line = where.text()
         if not (self.enabled and line):
             return line
-        return cover(line, self._known.find(line) + self._written_in_file(where.source).get(where.line, []))
+        short = [span for name, span in find_assigned(line) if (name, line[slice(*span)]) in self._short_fields]
+        return cover(line, self._known.find(line) + short + self._written_in_file(where.source).get(where.line, []))
 
     def _find_in_file(self, source: Source) -> dict[int, list[Span]]:
-        return by_line(source.lines, find_written("\n".join(source.lines), self.names))
+        find = find_in_table if source.name.lower().endswith((".csv", ".tsv")) else find_written
+        return by_line(source.lines, find("\n".join(source.lines), self.names))
 
     def value(self, value: Any, name: str = "") -> Any:
         """Return a masked copy of a value that goes by this name, fit to be written as JSON."""
@@ -242,7 +235,7 @@ class Secrets:
         masked = {}
         for key, part in value.items():
             is_secret_part = (
-                self.enabled and isinstance(key, str) and self._is_secret_field(value, key, name, is_secret)
+                self.enabled and isinstance(key, str) and is_secret_field(self.names, value, key, name, is_secret)
             )
             if is_secret_part and is_login(key, name) and isinstance(part, list) and len(part) == 2:
                 masked[key] = [self._masked(part[0], "", False, depth + 1), MASK]

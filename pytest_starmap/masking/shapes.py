@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from .names import BUILT_IN_NAMES, Names, is_ordinary_value
-from .spans import Span, last_group
+from .spans import Span, last_group, shifted
 
 
 class Shape(NamedTuple):
@@ -29,14 +29,15 @@ SCHEME = re.compile(r"(?i)(?:Bearer|Basic|Digest|Token) +")
 PLACEHOLDER = re.compile(r"(?i)\s*+(?:(?:Bearer|Basic|Token) +)?(?:\{\{.*\}\}|<[^<>]*>)\s*")
 # The credentials of OAuth, SAML and signed URLs whose names are too common to be secret outside a query or a form.
 QUERY_CREDENTIALS = (
-    *("code", "device_code", "assertion", "ticket", "oauth_verifier", "oauth_signature", "samlresponse"),
-    *("sig", "signature", "x-amz-signature", "x-goog-signature"),
+    *("code", "assertion", "ticket", "oauth_verifier", "oauth_signature", "samlresponse"),
+    *("sig", "signature", "x-amz-signature", "x-goog-signature", "x-oss-signature", "q-signature", "hmac"),
 )
 # GitHub, GitLab and Slack; OpenAI, Stripe and Google.
 _ISSUED_PREFIXES = (
-    *("ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-"),
-    *("sk-", "sk_live_", "sk_test_", "AIza"),
+    *("ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-", "xoxb-", "xoxp-"),
+    *("sk-", "sk_live_", "sk_test_", "rk_live_", "whsec_", "AIza"),
 )
+_JWT_STARTS = ("eyJ", "eyAi", "ewog")  # Base64 of `{"`, and of the same with a space or a new line between
 _WORDS = re.compile(r"[A-Z]?[a-z._-]{1,19}|[A-Z._-]{1,19}|(?:[A-Z][a-z]{3,12}){2,3}")
 
 
@@ -45,10 +46,15 @@ def looks_generated(text: str) -> bool:
     return len(text) >= 8 and not _WORDS.fullmatch(text)
 
 
+def is_query_credential(text: str) -> bool:
+    """Return whether the value of one of QUERY_CREDENTIALS is one. Long codes that are words have underscores."""
+    return looks_generated(text) or (len(text) >= 14 and "_" not in text)
+
+
 _SHAPES = {
     "JWT": Shape(
-        ("eyJ",),
-        re.compile(r"(eyJ[\w-]*+(?:\.{1,2}[\w-]++){0,4}+)", re.ASCII),
+        _JWT_STARTS,
+        re.compile(rf"((?:{'|'.join(_JWT_STARTS)})[\w-]*+(?:\.{{1,2}}[\w-]++){{0,4}}+)", re.ASCII),
         lambda text: text.find(".") >= 15 and len(text) >= 30,
     ),
     "PEM private key, whole or cut short": Shape(
@@ -59,10 +65,16 @@ _SHAPES = {
         ),
     ),
     "password in a URL": Shape(("@",), re.compile(r"""://[^/\s:@"?#]*+:([^/\s"?#]+)@""")),
-    "credential in a query": Shape(
+    "token as a URL's user": Shape(("@",), re.compile(r"://([\w-]{20,}+)@"), looks_generated),
+    "credential in a query or a form": Shape(
         ("=",),
-        re.compile(rf"""(?i)[?&#;](?:{"|".join(QUERY_CREDENTIALS)})=([^&#\s"'<>\\]++)"""),
-        looks_generated,
+        re.compile(rf"""(?i)(?:^|[?&#;]|\\u0026)(?:{"|".join(QUERY_CREDENTIALS)})=([^&#\s"'<>\\]++)"""),
+        is_query_credential,
+    ),
+    "credential in a query inside a URL": Shape(
+        ("%3D", "%3d"),
+        re.compile(rf"""(?i)%(?:3F|26)(?:{"|".join(QUERY_CREDENTIALS)})%3D((?:(?!%26)[^&#\s"'<>\\])++)"""),
+        is_query_credential,
     ),
     "bearer token": Shape(
         ("earer ", "EARER "),
@@ -87,14 +99,18 @@ _AFTER_A_NAME = {
     "JSON inside a URL": r"%22%3A(?:%20|\+)?%22((?:(?!%22)[^&\s])++)",
     "a query inside a URL": r"""%3D((?:(?!%26)[^&\s"'<>])++)""",
     "a query, a form, a cookie": r"""=(?!=)(?P<bare>[^&\s"'<>;]++)""",
-    "a header, a line of a log": r" ?[:=] {1,20}(?:Basic |Bearer |Token )?(?P<loose>[a-z\d._~+/=-]++)",
+    "a part of a multipart body": r'"\r?\n\r?\n([^\r\n]++)(?=\r?\n--)',
+    "a header of cookies": r"""(?<=cookie): (?P<cookies>[\w.-]{1,80}+=[^\r\n"'\\{},]*+)""",
+    "a header, a line of a log": (
+        r"(?: ?[:=] {1,20}|：)(?:(?:Basic|Bearer|Token|ApiKey|Negotiate) )?(?P<loose>[a-z\d._~+/=!@#$%^-]++)"
+    ),
 }
 _VALUE = re.compile(rf"(?:\]|%5D)?(?:{'|'.join(_AFTER_A_NAME.values())})", re.IGNORECASE)
-_ELEMENT = re.compile(r"<([\w:.-]{1,80}+)(?:\s[^<>]*+)?>(?:<!\[CDATA\[)?([^<>\s\]]++)(?:\]\]>)?</")
+_ELEMENT = re.compile(r"<([\w:.-]{1,80}+)(?:\s[^<>]*+)?>\s*+(?:<!\[CDATA\[)?([^<>\]]++)(?:\]\]>\s*+)?</")
 _FORM_TAG = re.compile(r"(?i)<(?:input|meta)\s[^<>]*+>")
-_ATTRIBUTE = re.compile(r"""(?i)\s(name|id|type|value|content)=(?:"([^"]*+)"|'([^']*+)'|([^\s"'>]++))""")
+_ATTRIBUTE = re.compile(r"""(?i)\s(name|id|type|value|content) ?= ?(?:"([^"]*+)"|'([^']*+)'|([^\s"'>]++))""")
 # Every form above needs one of these. Most URLs and values have none, and one search says so quickest.
-_ANY_SIGN = re.compile(rf"""[=@<%"'&\s]|eyJ|{"|".join(_ISSUED_PREFIXES)}""")
+_ANY_SIGN = re.compile(rf"""[=@<%"'&\s：]|{"|".join(_JWT_STARTS + _ISSUED_PREFIXES)}""")
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
 _LONGEST_NAME = 64
 
@@ -148,8 +164,11 @@ def _in_markup(text: str, names: Names) -> Iterator[Span]:
     for tag in _FORM_TAG.finditer(text):
         attributes = {match[1].lower(): last_group(match) for match in _ATTRIBUTE.finditer(text, *tag.span())}
         labels = [text[slice(*attributes[key])] for key in ("name", "id", "type") if key in attributes]
-        if (value := attributes.get("value") or attributes.get("content")) and any(map(names.is_secret, labels)):
-            yield from trimmed(text, value, "")
+        if value := attributes.get("value") or attributes.get("content"):
+            # OAuth and SAML can also answer with a form that posts itself.
+            is_posted = any(label.lower() in QUERY_CREDENTIALS for label in labels)
+            if any(map(names.is_secret, labels)) or (is_posted and is_query_credential(text[slice(*value)])):
+                yield from trimmed(text, value, "")
 
 
 def find_secrets(text: str, names: Names = BUILT_IN_NAMES, is_code: bool = False) -> list[Span]:
@@ -157,10 +176,12 @@ def find_secrets(text: str, names: Names = BUILT_IN_NAMES, is_code: bool = False
     if len(text) < 200 and not _ANY_SIGN.search(text):
         return []
     spans = [span for span in _shaped(text) if not PLACEHOLDER.fullmatch(text, *span)]
-    if "=" in text or ":" in text or "%3" in text:
+    if "=" in text or ":" in text or "%3" in text or "：" in text:
         for name, match in named_values(text, names, _VALUE):
             is_prose = match["loose"] and not looks_generated(match["loose"])
-            if not is_prose and not (is_code and match["bare"]):
+            if match["cookies"]:
+                spans += shifted(find_in_secret(match["cookies"], name), match.start("cookies"))
+            elif not is_prose and not (is_code and match["bare"]):
                 spans += trimmed(text, last_group(match), name)
     if "<" in text:
         spans += _in_markup(text, names)

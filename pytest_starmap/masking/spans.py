@@ -23,6 +23,11 @@ def last_group(match: re.Match[str]) -> Span:
     return Span(*match.span(match.lastindex or 0))
 
 
+def shifted(spans: Iterable[Span], start: int) -> list[Span]:
+    """Turn spans of a part that begins at `start` into spans of the whole text."""
+    return [Span(start + span.start, start + span.end) for span in spans]
+
+
 def cover(text: str, spans: list[Span]) -> str:
     """Put the mask in place of each span. Spans that overlap or touch share one."""
     if not spans:

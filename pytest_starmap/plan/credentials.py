@@ -14,11 +14,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..errors import Fault, Where
+from ..masking.fields import is_secret_field
 from ..masking.names import Names, is_login
-from ..masking.secrets import Secrets
+from ..masking.secrets import MASK, Secrets
 from ..masking.shapes import find_secrets
 from ..masking.uses import Keys, parts_at
-from ..model import Document, Script, Step, Task, Variable
+from ..model import Document, Row, Script, Step, Task, Variable
 from ..templates.expressions import Expression
 from ..templates.template import Template
 from .library import Library
@@ -148,7 +149,7 @@ class Credentials:
         if isinstance(data, dict):
             for key, part in data.items():
                 if isinstance(key, str) and not isinstance(part, str | int):
-                    is_secret_part = self._names.is_secret_key(key, name, is_secret)
+                    is_secret_part = is_secret_field(self._names, data, key, name, is_secret)
                     is_pair = is_login(key, name) and isinstance(part, list)
                     self._find_sent(part[-1:] if is_pair else part, key, is_secret_part, site)
         elif isinstance(data, list):
@@ -205,7 +206,7 @@ def _sources(data: Any, keys: Keys, site: Site) -> Iterator[VariableRead]:
 
 def hidden_row_ids(document: Document, credentials: Credentials, secrets: Secrets) -> dict[tuple[Task, str], str]:
     """Return `rowN` for each row whose id holds a secret, by the row's task and that id."""
-    tables = [task for task in document.tasks if any("id" in row.values for row in task.cases[:1])]
+    tables = [task for task in document.tasks if any("id" in row.values for row in task.cases)]
     if not tables:
         return {}
     # Ids must be the same in every run and on every worker, so only this file's own secrets count.
@@ -214,4 +215,12 @@ def hidden_row_ids(document: Document, credentials: Credentials, secrets: Secret
     credentials.teach(own)
     own.learn_answer([row.values for task in tables for row in task.cases])
     numbered = ((task, row, number) for task in tables for number, row in enumerate(task.cases, 1))
-    return {(task, row.id): f"row{number}" for task, row, number in numbered if own.text(row.id) != row.id}
+    return {(task, row.id): f"row{number}" for task, row, number in numbered if _shows_secret(row, own)}
+
+
+def _shows_secret(row: Row, secrets: Secrets) -> bool:
+    """Return whether a row's id holds a secret. A short one counts if it is the row's own, and more than a word."""
+    quoted = ((name, text) for name, text in row.values.items() if isinstance(text, str) and text in row.id)
+    return secrets.text(row.id) != row.id or any(
+        len(text) > 4 and not text.isalpha() and secrets.value(text, name) == MASK for name, text in quoted
+    )

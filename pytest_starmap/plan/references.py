@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 # A variable and the keys into it, such as ("env", "admin", "pw"). `*` is a key that only the run can know.
 Reference = tuple[str, ...]
 GETENV = "getenv()"  # the first part of a reference to an environment variable
+# The filters that only choose among a list's elements, with the keys that they go down by.
+_CHOOSING: dict[str, Reference] = {"first": ("*",), "last": ("*",), "list": (), "selectattr": (), "rejectattr": ()}
 _DOTTED = re.compile(r"(?:template_vars\.)?([^\W\d]\w*(?:\.\w+)*)")
 
 
@@ -56,6 +58,8 @@ def _chain(node: Node) -> Reference | None:
 
     if isinstance(node, nodes.Name):
         return (node.name,)
+    if isinstance(node, nodes.Filter) and node.node and node.name in _CHOOSING and (start := _chain(node.node)):
+        return (*start, *_CHOOSING[node.name])
     if not isinstance(node, nodes.Getattr | nodes.Getitem) or (start := _chain(node.node)) is None:
         return None
     key = node.attr if isinstance(node, nodes.Getattr) else str(getattr(node.arg, "value", "*"))

@@ -97,8 +97,12 @@ class Display:
         shown = self.expected(value, keys, op)
         return shown if value is MISSING or value is None else f"{shown} ({type_name(value)})"
 
-    def source(self, where: Where) -> str:
-        return printable(cut(self.secrets.source_line(where).strip(), 200 * self.scale))
+    def source(self, where: Where, secret: str = "") -> str:
+        """Show a line of a file. `secret` is a value in it that only the run has shown to be one."""
+        line = self.secrets.source_line(where).strip()
+        if secret:
+            line = re.sub(rf"(?<![\w.]){re.escape(secret)}(?!\w)", MASK, line)
+        return printable(cut(line, 200 * self.scale))
 
     def _spelled(self, masked: Any, size: int) -> str:
         if masked == MASK:
