@@ -59,6 +59,8 @@ LOSING = [
     {"url": "/api{{ path }}/x"}, {"url": "{{ path | lower }}"}, {"url": "{{ path.rstrip('/') }}"}, {"url": "{{ '/things/' ~ id }}"}, {"url": "{{ '/things/' + id | string }}"},
     {"url": "{{ '/things/%s' % id }}"}, {"url": "{{ '/things/%s/x' | format(id) }}"}, {"url": "{{ '/things/{}'.format(id) }}"}, {"url": "{{ '/things/{i}.json'.format(i=id) }}"},
     {"url": "{{ ['/things', id] | join('/') }}"}, {"url": "{{ '/'.join(['/things', id | trim]) }}"}, {"url": "/things/{{ urlencode(id) }}"}, {"url": "{{ '/things/ID' | replace('ID', id) }}"},
+    {"url": "/things", "params": {"q": "{{ id }}*"}}, {"url": "/things?q=owner:{{ id }}"}, {"url": "/carts/1", "params": {"item": "{{ id }}"}},
+    {"url": "/things", "params": {"force": True, "of": "{{ id or null }}"}},
 ]  # fmt: skip
 
 
@@ -72,6 +74,19 @@ def test_a_change_never_loses_its_target(starmap, refused, lab, request_fields):
     assert lab.seen == []
     starmap.request({"method": "DELETE", **request_fields}, **keys("7"))
     assert "7" in lab.seen[0]["target"]
+
+
+@pytest.mark.parametrize(
+    "request_fields",
+    [
+        {"url": "/{{ 'things' }}", "params": {"title": "{{ nil }}"}}, {"url": "/things", "params": {"title": "{{ unset | default(null) }}"}},
+        {"url": "/things", "params": {"force": True, "title": "{{ nil }}"}}, {"url": "/things", "form": {"title": "{{ nil }}"}}, {"url": "{{ env.base_url }}{{ '' }}"},
+    ],
+    ids=str,
+)  # fmt: skip
+def test_what_may_name_the_target_is_no_option(refused, lab, request_fields):
+    assert "is empty or null" in refused({"method": "DELETE", **request_fields}, template_vars={"nil": None})
+    assert lab.seen == []
 
 
 def test_inherited_params_are_guarded_too(run, lab):
@@ -93,9 +108,11 @@ def test_inherited_params_are_guarded_too(run, lab):
         ({"url": "{{ '/a/' ~ raw(blank) }}", "params": {"q": "{{ raw(blank) }}", "n": "{{ 0 }}", "e": "", "gone": None}}, "/a/?q=&n=0&e="),
         ({"url": "/a/{{ urlencode(odd) }}?q={{ urlencode(odd) }}"}, "/a/x%2Fy%20%25?q=x%2Fy%20%25"), ({"url": "/a/{{ odd | urlencode }}"}, "/a/x/y%20%25"),
         ({"url": "/a/{{ 'b/' ~ urlencode(odd) }}"}, "/a/b/x%2Fy%20%25"), ({"url": "/a?q={{ urlencode({'b': 1}) }}"}, "/a?q=b%3D1"),
+        ({"url": "/users/{{ 7 }}", "params": {"force": "{{ nil }}"}}, "/users/7"), ({"url": "/a/7?reason={{ blank }}"}, "/a/7?reason="),
+        ({"url": "/a", "params": {"id": 7, "force": "{{ nil }}"}}, "/a?id=7"), ({"url": "/a", "params": {"of": "b", "hard": "{{ blank or null }}"}}, "/a?of=b"),
     ],
     ids=str,
 )  # fmt: skip
 def test_what_is_meant_is_sent_and_encoded_once(starmap, lab, request_fields, target):
-    starmap.request({"method": "DELETE", **request_fields}, template_vars={"blank": "", "odd": "x/y %"})
+    starmap.request({"method": "DELETE", **request_fields}, template_vars={"blank": "", "nil": None, "odd": "x/y %"})
     assert lab.seen[0]["target"] == target
