@@ -168,6 +168,12 @@ def test_a_snapshot_is_written_with_placeholders_and_then_holds(run, name):
     run(snapped(body | {"size": 1}, name), env=env).fails("at size: 1 (number), expected 1799000000")
 
 
+def test_a_time_inside_text_may_change(run):
+    run(snapped({"note": "Paid (2027-01-04T10:00:00.5Z)"}), "--starmap-update").passes()
+    run(snapped({"note": "Paid (2028-02-05T11:01:01Z)"})).passes()
+    run(snapped({"note": "Owed (2028-02-05T11:01:01Z)"})).fails("at note")
+
+
 def test_an_update_keeps_the_placeholders_that_still_hold(run):
     old = {
         "n": "<integer>",

@@ -23,6 +23,9 @@ Mask = Callable[[Any], Any]
 _TIME_NAME = re.compile(
     r"(?i:(?:time|timestamp|date|created|updated|modified|expires?)(?:_?ms)?$|^(?:ts|iat|exp|nbf)$|_at$)|At$"
 )
+_TIME = "[0-9]{4}-[0-9-]{5}[T ][0-9]{2}:[0-9:]{5}(?:[.][0-9]+)?"
+_CHANGING = re.compile(f"(?P<uuid>{UUID.pattern})|(?P<time>{_TIME})")
+_PIECE = re.compile(rf"{_CHANGING.pattern}|[][\\.^$*+?{{}}()|]")
 _QUOTED_OR_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*+"|'[^']*'|(?P<comment>(?<!\S)#)""")
 
 
@@ -122,10 +125,13 @@ def _recorded(value: Any, masked: Any, name: str) -> Any:
             return f"<{kind}>"
     if masked != value:
         return "<string>"
-    if UUID.search(value) or is_placeholder(value):
-        pieces = (re.sub(r"[][\\.^$*+?{}()|]", r"\\\g<0>", piece) for piece in UUID.split(value))
-        return f"<regex ^{'[0-9a-fA-F-]{36}'.join(pieces)}$>"
+    if _CHANGING.search(value) or is_placeholder(value):
+        return f"<regex ^{_PIECE.sub(_as_pattern, value)}$>"
     return value
+
+
+def _as_pattern(piece: re.Match[str]) -> str:
+    return "[0-9a-fA-F-]{36}" if piece["uuid"] else _TIME if piece["time"] else f"\\{piece[0]}"
 
 
 def _spelled(data: Any, snapshot: Snapshot) -> str:
