@@ -58,6 +58,9 @@ HOLDS = [
     "~.none|first|default:x == x", "~.gone|str|default:null == null", "~.opened|default:0 == 3",
     "~.opened 应为 3", "~.opened应等于3", "~.opened不应为4", "~.items 不为空", "~.none应为空", "~.gone不存在", "~.never包含eve", "~.never 应不包含 x",
     "~.items|len不小于2", "~.opened 不大于 3", "~.items[?id大于1]存在", "~.never != [DONE]",
+    "~|jsonpath:$..secret|len == 0", "~|jsonpath:$..secret empty", '~|jsonpath:"$.none[*].id" empty', "~|jsonpath:$.nil.a not_exists", "~.items.0._id not_exists",
+    "~.gone matches <string?>", "~.user|keys not_contains Role", "~.page|xpath:\"//p[@id='b']\" not_exists", "~.soap|xpath://Fault[@detail] not_exists",
+    '~.at < "2027-01-04T10:00:00Z[UTC]"', '~.at < "2027-01-04 10:00:00 +0000 UTC"', '~.at < "Mon, 04 Jan 2027 05:00:00 EST"', '~.naive < "2027-W01-2"',
 ]  # fmt: skip
 FAILS = [
     ("~.items[?titel == private] not_exists", "did you mean `title`?"), ("~.items[?titel == private]|len == 0", "no element that has `titel`"),
@@ -93,6 +96,15 @@ FAILS = [
     ("~.gone|default == 1", "needs a value"), ("~.gone|default:None == null", "write null"), ("~.items.id|default:0 == 0", "*.id"),
     ("~.never应该不存在", "where the path ends"), ("~.never 不应为 a或b", "part of a sentence"), ("~.never 不应为空值", "takes no value"),
     ("~.user.emails not_contains [a]", "not JSON"), ({"path": "~.ids", "op": "ne", "value": [], "any_order": True}, "means nothing to `ne`"),
+    ("~|jsonpath:$..titel not_contains private", "nothing has that name"), ("~|jsonpath:$.usr.password not_exists", "did you mean `user`?"),
+    ("~|jsonpath:$.items.title not_exists", "has no keys"), ("~|jsonpath:$.rows[*].title not_exists", "to look in"), ("~|jsonpath:$.text[*] empty", "has no elements"),
+    ('~|jsonpath:"$.items[?length(@.labels) > 0]" empty', "no element has"), ('~|jsonpath:"$.items[?@.id == $.opend]" empty', "no element has"),
+    ("~.user.Password not_exists", "slip for `password`"), ("response.headers.content_type not_exists", "slip for `content-type`"),
+    ("~.items[?@ contains private] not_exists", "only at the keys"), ("~.usr.role matches <integer?>", "slip for `user`"),
+    ("~.soap|xpath://Fault[@status=7] not_exists", "no `Fault` has `status`"), ("~.soap|xpath:string(//Falt) != bad", "did you mean `Fault`?"),
+    (schema("~.items", {"type": "array", "required": ["x"]}), "under `items`"), (schema("~.nine", {"type": "string", "minimum": 10}), "no effect"),
+    (schema("~", {"properties": {}, "additionalProperties": True}), "no keyword that checks"),
+    (schema("~", {"$schema": "http://json-schema.org/draft-04/schema#", "const": 1}), "no keyword `const`"),
 ]  # fmt: skip
 
 
@@ -104,6 +116,25 @@ def test_a_check_that_could_have_failed_holds(starmap, check):
 @pytest.mark.parametrize(("check", "told"), FAILS, ids=str)
 def test_a_check_that_would_hold_by_accident_is_red(refused, check, told):
     assert told in refused(MIRROR, asserts=[on_body(check)]).partition("http request:")[0]
+
+
+@pytest.mark.parametrize(
+    ("less", "more"),
+    [("$9.00", "$10.00"), ("9%", "10%"), ("9 MB", "10 MB"), ("9,000.50", "10,000.50"), ("02.01.2027", "01.02.2027"), ("11:30+02:00", "10:00Z")],
+)  # fmt: skip
+def test_text_whose_characters_mislead_is_not_ordered(refused, less, more):
+    request = {"url": "/mirror", "json": [less]}
+    assert "compared as text" in (told := refused(request, asserts=[on_body(f'~.0 > "{more}"')])) or "in order" in told
+    assert "StarmapError" in refused(request, when=f"{{{{ '{less}' is gt '{more}' }}}}")
+
+
+@pytest.mark.parametrize(
+    ("text", "told"), [("caf&#233;", "character references"), ("cafÃ©", "Latin-1"), ("c\0a\0f\0é\0", "UTF-16")]
+)
+def test_another_spelling_hides_no_text(starmap, refused, text, told):
+    request = {"url": "/mirror", "body_text": f"{text} &lt;b&gt;"}
+    assert told in refused(request, asserts=["response.body_text not_contains café"])
+    assert starmap.request(request, asserts=["response.body_text not_contains <b>"])["ok"]
 
 
 WORDS = st.sampled_from(["title", "status", "owner_id", "isOpen", "kind"])

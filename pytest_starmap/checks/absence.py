@@ -5,6 +5,7 @@ A search that could not have succeeded proves nothing. Each `why_` function retu
 
 from __future__ import annotations
 
+import html
 import json
 import re
 from collections.abc import Iterable
@@ -15,6 +16,7 @@ from ..errors import Fault, one_typo_from
 from ..values.data import GARBLED, MISSING, Garbled, Lazy, a_type, equal, is_empty, try_json, type_name
 
 OTHER_ACCENTS = "they look the same, but one has its accents as separate characters (Unicode NFD)"
+ONLY_KEYS = "on an object it looks only at the keys, and this is one of the values"
 _JSON_ESCAPES = re.compile(r"(?:\\[\\/]|\\u(?!00[0-7])[0-9a-fA-F]{4})++")
 _COMPARED_WHOLE = "objects are compared whole, and these have other keys; check one key, or filter with [?key == value]"
 
@@ -39,6 +41,12 @@ def resembling(name: str, known: Iterable[str]) -> list[str]:
     """Return the known names of which this one may be a misspelling."""
     plain = _plain_name(name)
     return [other for other in known if other != name and _one_slip_apart(plain, _plain_name(other))]
+
+
+def respelled(name: str, known: Iterable[str]) -> list[str]:
+    """Return the known names that are this one in another style, as `userId` is `user_id`. `_id` is not `id`."""
+    alike = (other for other in known if other != name and _plain_name(other) == _plain_name(name))
+    return [other for other in alike if other[:1].lower() == name[:1].lower()]
 
 
 def _plain_name(name: str) -> str:
@@ -114,13 +122,25 @@ def why_not_in_text(wanted: str, text: str) -> str:
     """Return why it means nothing that a text lacks another."""
     if isinstance(text, Garbled) or isinstance(wanted, Garbled):
         return GARBLED
-    if not wanted.isascii() and normalize("NFC", wanted) in normalize("NFC", text):
-        return OTHER_ACCENTS
+    if not wanted.isascii():
+        if normalize("NFC", wanted) in normalize("NFC", text):
+            return OTHER_ACCENTS
+        if _as_latin1(wanted) in text:
+            return "it is there in UTF-8, but the server declared Latin-1"
+        if html.escape(wanted) == wanted and wanted in html.unescape(text):
+            return "it is there in character references such as &#233;; check the text that |xpath gives"
+    if wanted in text.replace("\0", ""):
+        return "it is there with zero bytes in it, as in UTF-16 that the server did not declare"
     # An escaped `<` is left alone, since that escape may be just what the check is about.
     if "\\" in text and ("/" in wanted or not wanted.isascii()):
         if wanted in _JSON_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text):
             return "it is there in JSON's escapes; check the parsed value, as under `body_json`"
     return ""
+
+
+def _as_latin1(text: str) -> str:
+    """Return what the text's UTF-8 looks like under the label Latin-1, which on the web means Windows-1252."""
+    return "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in text.encode(errors="replace"))
 
 
 def why_disguised(wanted: Any, values: list[Any]) -> str:
@@ -164,6 +184,8 @@ def why_never_selected(op: str, expected: Any, values: list[Any]) -> str:
         elements = [element for value in values if isinstance(value, list) for element in value]
         if reason := why_never_among(expected, elements):
             return reason
+        if any(expected in value.values() for value in values if isinstance(value, dict)):
+            return ONLY_KEYS
     if op in ("subset", "matches") and isinstance(expected, dict):
         for key, part in expected.items():
             if not (parts := [value[key] for value in values if isinstance(value, dict) and key in value]):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import Fault
-from ..values.data import MISSING
+from ..values.data import MISSING, a_type
 from ..values.numbers import parse_float
 from ..values.patterns import Pattern
 from .absence import NoEvidence, is_blank, keys_of, resembling, why_never_among, why_never_equal
@@ -18,6 +18,10 @@ _DOT = re.compile(r"\\.|\[(?:\\.|[^\]\\])*+\]|\.", re.DOTALL)
 
 class Matches(list[Any]):
     """What a query found. Like the list that a filter gives, it exists only if it has an element."""
+
+
+class Unnamed(Matches):
+    """What `..name` finds if nothing has that name. It shows that the name is absent, and nothing about its values."""
 
 
 @functools.cache
@@ -93,47 +97,71 @@ class JsonPath:
 
     def _nothing(self, root: Any) -> Any:
         """Return what an empty answer means, going by the first segment that found nothing."""
-        from jsonpath_rfc9535 import JSONPathQuery
-        from jsonpath_rfc9535.segments import JSONPathRecursiveDescentSegment
         from jsonpath_rfc9535.selectors import IndexSelector, NameSelector
 
-        segments, reached = self._query.segments, [root]
-        for count, segment in enumerate(segments, 1):
-            if found := JSONPathQuery(env=_environment(), segments=segments[:count]).find(root).values():
-                reached = found
-                continue
-            if all(isinstance(selector, NameSelector | IndexSelector) for selector in segment.selectors):
-                if any(map(_filter_parts, segments[count:])):
-                    raise NoEvidence(f"there is no {segment} for its filter to look in")
-                return MISSING
-            at_any_depth = isinstance(segment, JSONPathRecursiveDescentSegment)
-            if elements := [part for value in reached for part in _children(value, at_any_depth)]:
-                for expression in _filter_parts(segment):
-                    _demand_evidence(expression, elements)
+        segments = self._query.segments
+        position, reached = _dead_end(segments, [root])
+        segment, rest = segments[position], segments[position + 1 :]
+        at_any_depth = str(segment).startswith("..")
+        elements = [part for value in reached for part in _children(value, at_any_depth)]
+        filled = [value for value in reached if not is_blank(value)]
+        if not all(isinstance(selector, NameSelector | IndexSelector) for selector in segment.selectors):
+            if filled and not any(isinstance(value, list | dict) for value in filled):
+                raise NoEvidence(f"{a_type(filled[0])} has no elements")
+            for expression in _filter_parts(segment) if elements else ():
+                _demand_evidence(expression, elements, root)
+            return Matches()
+        if any(map(_filter_parts, rest)) or (not at_any_depth and filled and "[*]" in map(str, rest)):
+            raise NoEvidence(f"there is no {segment} to look in")
+        if rest:
+            _refuse_slip(segment, reached)
+        if at_any_depth:
+            return Unnamed()
+        if hasattr(segment.selectors[0], "name") and filled and not any(isinstance(value, dict) for value in filled):
+            raise NoEvidence(f"{a_type(filled[0])} has no keys")
+        return MISSING
+
+
+def _dead_end(segments: Any, values: list[Any]) -> tuple[int, list[Any]]:
+    """Return the position of the first segment that finds nothing, and the values that it looked in."""
+    from jsonpath_rfc9535 import JSONPathQuery
+
+    reached = values
+    for position in range(len(segments)):
+        query = JSONPathQuery(env=_environment(), segments=segments[: position + 1])
+        if not (found := [part for value in values for part in query.find(value).values()]):
             break
-        return Matches()
+        reached = found
+    return position, reached
 
 
-def _demand_evidence(expression: Any, elements: list[Any]) -> None:
+def _refuse_slip(segment: Any, holders: list[Any]) -> None:
+    name = getattr(segment.selectors[0], "name", "")
+    if near := resembling(name, dict.fromkeys(key for holder in holders for key in keys_of(holder))):
+        raise NoEvidence(f"no element has `{name}`", f"did you mean `{near[0]}`?")
+
+
+def _demand_evidence(expression: Any, elements: list[Any], root: Any) -> None:
     """Raise if this part of a filter that passed no element could not have passed one."""
     from jsonpath_rfc9535 import filter_expressions as parts
 
-    def values_of(relative: Any) -> list[Any]:
-        return [value for element in elements for value in relative.query.find(element).values()]
+    def values_of(operand: Any) -> list[Any]:
+        starts = elements if isinstance(operand, parts.RelativeFilterQuery) else [root]
+        return [value for start in starts for value in operand.query.find(start).values()]
 
     if isinstance(expression, parts.RelativeFilterQuery) and not values_of(expression):
-        name = getattr(expression.query.segments[0].selectors[0], "name", "")
-        known = dict.fromkeys(key for element in elements for key in keys_of(element))
-        if name not in known and (near := resembling(name, known)):
-            raise NoEvidence(f"no element has `{name}`", f"did you mean `{near[0]}`?")
+        position, reached = _dead_end(expression.query.segments, elements)
+        _refuse_slip(expression.query.segments[position], reached)
     is_comparison = isinstance(expression, parts.ComparisonExpression)
     operands = [expression.left, expression.right] if is_comparison else getattr(expression, "args", [])
     literals = [operand.value for operand in operands if isinstance(operand, parts.FilterExpressionLiteral)]
     for operand in operands:
-        if not isinstance(operand, parts.RelativeFilterQuery) or not literals:
+        if not isinstance(operand, parts.FilterQuery) or not operand.query.singular_query():
             continue
         if not (values := values_of(operand)):
             raise NoEvidence(f"no element has {operand}")
+        if not literals:
+            continue
         if is_comparison and expression.operator in ("==", "!="):
             others = [] if literals[0] in values and type(literals[0]) in map(type, values) else values
             reasons = [why_never_among(literals[0], others)]

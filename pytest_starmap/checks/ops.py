@@ -12,7 +12,7 @@ from ..errors import Fault, Source, describe, suggest
 from ..values.data import GARBLED, Garbled, a_type, as_text, equal, is_empty, is_number, type_name
 from ..values.ordering import sizes
 from ..values.patterns import Pattern
-from .absence import why_disguised, why_never_among, why_never_equal, why_not_in_text
+from .absence import ONLY_KEYS, why_disguised, why_never_among, why_never_equal, why_not_in_text
 from .differences import Comparison, Difference
 from .placeholders import KINDS
 
@@ -81,7 +81,7 @@ def _not_contains(actual: Any, expected: Any) -> bool:
     if isinstance(actual, str):
         return _demand_evidence(why_not_in_text(expected, actual))
     if expected in actual.values():
-        raise Incomparable("on an object it looks only at the keys, and this is one of the values")
+        raise Incomparable(ONLY_KEYS)
     return _demand_evidence(why_disguised(expected, list(actual)))
 
 

@@ -10,10 +10,11 @@ from ..templates.dynamic import Dynamic, render
 from ..templates.scope import BUILT_IN, Scope
 from ..templates.sizes import settle
 from ..values.data import GARBLED, MISSING, Garbled, Lazy, a_type, as_text, child, derived_from, is_pending, list_index
-from .absence import NoEvidence, is_blank, is_garbled, keys_of, resembling, why_never_selected
+from .absence import NoEvidence, is_blank, is_garbled, keys_of, resembling, respelled, why_never_selected
 from .differences import Difference
-from .jsonpath import Matches
+from .jsonpath import Matches, Unnamed
 from .ops import Incomparable, Mismatch
+from .placeholders import Placeholder
 from .records import Check, Expected, Found, Miss, Part, Path
 from .suffixes import SUFFIXES
 
@@ -249,7 +250,10 @@ def passes(check: Check, found: Found | Miss, expected: Expected, scope: Scope) 
     """Return whether the check holds for what its path gave. Raises Mismatch if there is more to say than no."""
     op = check.op
     if isinstance(found, Miss):
-        if op.name != "not_exists" or found.broken or (check.each and not (found.many and found.there)):
+        allows_absence = op.name == "not_exists" or (
+            isinstance(expected.prepared, Placeholder) and expected.prepared.is_optional
+        )
+        if not allows_absence or found.broken or (check.each and not (found.many and found.there)):
             return False
         _demand_a_place_to_look(check.path, found, scope)
         return True
@@ -259,13 +263,11 @@ def passes(check: Check, found: Found | Miss, expected: Expected, scope: Scope) 
     if found.many or isinstance(actual, Matches):
         if op.name in ("exists", "not_exists"):
             return bool(actual) == (op.name == "exists")
-        if op.name in ("ne", "not_in"):
-            if not any(
-                isinstance(value, list) for value in (expected.value if op.name == "not_in" else [expected.value])
-            ):
-                raise Incomparable(
-                    "`*`, filters and queries give a list, which always differs; add |first or `each: true`"
-                )
+        if isinstance(actual, Unnamed) and op.name in ("ne", "not_in", "not_contains"):
+            raise Incomparable("nothing has that name; if that is what you expect, assert `not_exists`")
+        others = expected.value if op.name == "not_in" else [expected.value]
+        if op.name in ("ne", "not_in") and not any(isinstance(other, list) for other in others):
+            raise Incomparable("`*`, filters and queries give a list, which always differs; add |first or `each: true`")
     return op.holds(actual, expected.prepared)
 
 
@@ -277,7 +279,7 @@ def _demand_a_place_to_look(path: Path, miss: Miss, scope: Scope) -> None:
         raise Incomparable(GARBLED)
     is_variable = path.variable is not None and miss.position == 1
     # At the end of a path, a similar key is no sign of a slip: `email` may rightly be absent beside `emails`.
-    for key in resembling(miss.wanted, dict.fromkeys(keys)) if rest or is_variable else ():
+    for key in (resembling if rest or is_variable else respelled)(miss.wanted, dict.fromkeys(keys)):
         corrected = (Found(child(holder, key)) for holder in _holders(miss) if key in keys_of(holder))
         if any(isinstance(_follow(path, miss.position + 1, start, scope), Found) for start in corrected):
             raise Incomparable(f"`{miss.wanted}` seems to be a slip for `{key}`, so its absence proves nothing")

@@ -26,6 +26,7 @@ class _NameTest(NamedTuple):
     name: str
     start: int
     is_target: bool  # it is the last name outside all predicates, and so names what the query looks for
+    compared_in: str  # the element in whose predicate it is compared with something, if any
 
 
 def _name_tests(query: str) -> Iterator[_NameTest]:
@@ -42,7 +43,10 @@ def _name_tests(query: str) -> Iterator[_NameTest]:
         else:
             wants_operand = token[0] in "@([,/|+-=!<>"
     target = max((start for _, start, depth in found if depth == 0), default=-1)
-    return (_NameTest(name, start, start == target) for name, start, _ in found)
+    for position, (name, start, depth) in enumerate(found):
+        owners = [other for other, _, outer in found[:position] if outer < depth]
+        is_compared = query[start + len(name) :].lstrip().startswith(("=", "!=", "<", ">"))
+        yield _NameTest(name, start, start == target, owners[-1] if owners and is_compared else "")
 
 
 def _parsed(text: str) -> tuple[Any, bool]:
@@ -83,7 +87,7 @@ class XPath:
         names = {test.name: test.name.lower() if is_html else test.name for test in self._tests}
         has_namespaces = not is_html and "xmlns" in text
         if not (found := self._run(root, names, has_namespaces)):
-            self._refuse_misspelling(root, names, has_namespaces)
+            self._demand_evidence(root, names, has_namespaces, is_html, reads_text=found == "")
         if not isinstance(found, list):
             return int(found) if isinstance(found, float) and found.is_integer() else _a_value(found)
         return [node.xpath("string()", smart_strings=False) if hasattr(node, "xpath") else node for node in found]
@@ -103,7 +107,9 @@ class XPath:
         except etree.LxmlError as error:
             raise Fault(f"the query can't be run on this document: {error}") from None
 
-    def _refuse_misspelling(self, root: Any, names: dict[str, str], has_namespaces: bool) -> None:
+    def _demand_evidence(
+        self, root: Any, names: dict[str, str], has_namespaces: bool, is_html: bool, reads_text: bool
+    ) -> None:
         """Raise if the query found nothing only because of a slip in a name."""
         present = {str(name).rpartition("}")[2] for node in root.iter("*") for name in (node.tag, *node.attrib)}
         for test in self._tests:
@@ -111,9 +117,13 @@ class XPath:
                 continue
             for near in resembling(names[test.name], sorted(filter(re.compile(_NAME).fullmatch, present))):
                 # What is looked for may rightly be absent beside a similar name, as <Error> is from <Errors/>.
-                is_slip = not test.is_target or near.lower() == test.name.lower()
+                is_slip = reads_text or not test.is_target or near.lower() == test.name.lower()
                 if is_slip and self._run(root, names | {test.name: near}, has_namespaces):
                     raise NoEvidence(f"the document has no `{test.name}`", f"did you mean `{near}`?")
+            # In HTML, any element may lack any attribute.
+            if test.compared_in in present and not is_html:
+                fix = "if it may be absent, check that alone, with no comparison"
+                raise NoEvidence(f"no `{test.compared_in}` has `{test.name}`", fix)
 
 
 def _a_value(found: Any) -> Any:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from typing import Any
-from urllib.parse import urljoin
+from urllib.parse import urldefrag, urljoin
 
 from ..checks.absence import resembling
 from ..errors import Fault
-from ..values.data import MISSING
+from ..values.data import MISSING, child
 
 # Gives the part of a schema that a URI names, or MISSING if that is not known.
 Target = Callable[[str], Any]
@@ -38,6 +38,15 @@ _HOLD_NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas")
 _FORMATS = "date-time date time duration email idn-email hostname ipv4 ipv6 uri uri-reference iri uuid regex"
 # What the words of other schema languages are called here.
 _FOREIGN = {"min": "minimum", "max": "maximum", "regex": "pattern", "length": "minLength", "unique": "uniqueItems"}
+# Generators put other keywords on any type, but where one of these has no effect, its author meant it to.
+_STATED_WITH_INTENT = "properties required items minimum maximum minLength maxLength minItems maxItems pattern"
+_SINCE_2019 = "prefixItems dependentRequired dependentSchemas unevaluatedProperties unevaluatedItems minContains"
+_TOO_NEW_FOR = {
+    "draft-04": f"const contains propertyNames if {_SINCE_2019}",
+    "draft-06": f"if {_SINCE_2019}",
+    "draft-07": _SINCE_2019,
+    "2019-09": "prefixItems",
+}
 
 
 def _schemas(uri: str, target: Target) -> Iterator[dict[str, Any]]:
@@ -60,8 +69,13 @@ def _schemas(uri: str, target: Target) -> Iterator[dict[str, Any]]:
 
 def refuse_slips(uri: str, target: Target) -> None:
     """Raise Fault for a word that was meant to check something and would not. Other tools' own words may stay."""
+    dialect = str(child(target(urldefrag(uri).url), "$schema"))
+    too_new = next((words.split() for draft, words in _TOO_NEW_FOR.items() if draft in dialect), [])
     for schema in _schemas(uri, target):
+        _refuse_other_types(schema)
         for word in schema:
+            if word in too_new and schema.get("$schema", dialect) == dialect:
+                raise Fault(f"{dialect} has no keyword `{word}`, so it would check nothing", "remove `$schema`")
             if word not in _KNOWN and not word.startswith("x-"):
                 _refuse_unknown(word, schema)
         if isinstance(name := schema.get("format"), str) and name not in (formats := _FORMATS.split()):
@@ -69,6 +83,15 @@ def refuse_slips(uri: str, target: Target) -> None:
                 raise Fault(
                     f"JSON Schema has no format `{name}`, so it would check nothing", f"did you mean `{near[0]}`?"
                 )
+
+
+def _refuse_other_types(schema: dict[str, Any]) -> None:
+    if not isinstance(stated := schema.get("type"), str):
+        return
+    for word in _STATED_WITH_INTENT.split():
+        if schema.get(word) and _TYPE_OF[word] != stated.replace("integer", "number"):
+            fix = "move it under `items`" if stated == "array" else "remove it, or correct `type`"
+            raise Fault(f"`{word}` has no effect beside `type: {stated}`, so it would check nothing", fix)
 
 
 def _refuse_unknown(word: str, schema: dict[str, Any]) -> None:
@@ -86,9 +109,14 @@ def types_checked(uri: str, target: Target, schema: Any = MISSING, depth: int = 
     schema = target(uri) if schema is MISSING else schema
     if not isinstance(schema, dict) or depth > 10 or any(keyword in schema for keyword in _FOR_ANY_TYPE):
         return _ALL_TYPES
-    types = frozenset(_TYPE_OF[keyword] for keyword in schema if keyword in _TYPE_OF)
+    asking = [word for word, value in schema.items() if word == "uniqueItems" or not _allows_all(value)]
+    types = frozenset(_TYPE_OF[keyword] for keyword in asking if keyword in _TYPE_OF)
     for part in schema.get("allOf", ()):
         types |= types_checked(uri, target, part, depth + 1)
     if "$ref" in schema:
         types |= types_checked(urljoin(uri, schema["$ref"]), target, MISSING, depth + 1)
     return types
+
+
+def _allows_all(value: Any) -> bool:
+    return value is True or value in ({}, [])

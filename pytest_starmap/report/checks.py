@@ -63,7 +63,7 @@ class Explainer:
             return [f"{claim}, but the result does not have that value", *reason]
         if miss := checked.miss:
             verdict = "the path is missing"
-            if reason or (miss.broken and check.op.name == "not_exists"):
+            if reason or (miss.broken and check.op.name in ("not_exists", "empty")):
                 verdict = "that could not have been seen"
             elif miss.broken and check.path.parts[miss.position].kind == "filter":
                 verdict = "the filter could not have matched"

@@ -15,7 +15,7 @@ from ..errors import suggest
 from ..values.convert import to_bool, to_float, to_int
 from ..values.data import MISSING, Lazy, as_text, derived_from, dumps, is_number
 from ..values.numbers import ARITHMETIC, exact, from_decimal, total
-from .conditions import are_equal, as_condition, is_in
+from .conditions import are_equal, as_condition, is_in, is_ordered
 from .sizes import Unset, allow, foresee, foresee_operator, settle
 from .urltext import Encoded, Gapped, joined, keeping_gaps
 
@@ -24,6 +24,10 @@ TRUTH_TEST = "truthy"
 _TESTS: dict[str, Callable[..., bool]] = {
     **dict.fromkeys(("eq", "==", "equalto"), are_equal),
     **dict.fromkeys(("ne", "!="), lambda left, right: not are_equal(left, right)),
+    **dict.fromkeys(("gt", ">", "greaterthan"), lambda left, right: is_ordered(left, "gt", right)),
+    **dict.fromkeys(("ge", ">="), lambda left, right: is_ordered(left, "gteq", right)),
+    **dict.fromkeys(("lt", "<", "lessthan"), lambda left, right: is_ordered(left, "lt", right)),
+    **dict.fromkeys(("le", "<="), lambda left, right: is_ordered(left, "lteq", right)),
     "in": is_in,
     "true": lambda value: are_equal(value, True) and value is True,
     "false": lambda value: are_equal(value, False) and value is False,

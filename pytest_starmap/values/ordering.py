@@ -9,7 +9,10 @@ from ..errors import Fault
 from .data import GARBLED, Garbled, a_type, is_number, type_name
 from .times import read_instant
 
-_NUMERAL = re.compile(r"\s*+[-+]?(?:\d++(?:[.,]\d++)?|\.\d++)(?:[eE][-+]?\d{1,3})?\s*+")
+_NUMERAL = re.compile(r"\s*+[-+]?(?:\d++(?:,\d{3}(?!\d))*+(?:[.,]\d++)?|\.\d++)(?:[eE][-+]?\d{1,3})?\s*+")
+_AMOUNT = re.compile(rf"([$€£¥￥]?){_NUMERAL.pattern}([^\d\s]{{0,3}})")
+# Dates that don't start with the year, and times of day with an offset.
+_UNORDERED_TIME = re.compile(r"\d\d?([./-])\d\d?\1(?:19|20)\d\d(?: .*)?|\d\d:\d\d[\d:.]*+(?:Z|[+-][\d:]++)")
 _VERSION = re.compile(r"v?\d{1,18}(?:\.\d{1,18})++")
 
 
@@ -37,6 +40,11 @@ def sizes(values: list[Any]) -> list[Any]:
         raise Fault(GARBLED)
     if any(map(read_instant, found)):
         raise Fault("can't compare a date with text that is no ISO 8601 or HTTP date")
+    if all(map(_UNORDERED_TIME.fullmatch, found)):
+        raise Fault("can't put these times in order, since they are no ISO 8601 or HTTP dates")
+    units = {amount and amount.groups() for amount in map(_AMOUNT.fullmatch, found)}
+    if len(units) == 1 and units.isdisjoint((None, ("", ""))):
+        raise Fault('amounts in text would be compared as text, where "9%" is above "10%"; add |regex:[0-9.]+|float')
     if all(_NUMERAL.fullmatch(text) for text in found) or (len(found) == 2 and _one_is_a_numeral(*found)):
         raise Fault('numbers in text would be compared as text, where "9" is above "10"; add |float')
     if all(_VERSION.fullmatch(text) for text in found):

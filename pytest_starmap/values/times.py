@@ -8,13 +8,16 @@ from decimal import Decimal
 from typing import NamedTuple
 
 _ISO = re.compile(
-    r"(?P<date>\d{4}-\d\d-\d\d|\d{8}(?=T))"
-    r"(?:[T ](?P<time>\d\d(?::?\d\d){0,2})(?:[.,](?P<fraction>\d{1,40}))? ?(?P<offset>Z|UTC|[+-]\d\d(?::?\d\d)?)?)?",
+    r"(?P<date>\d{4}-\d\d-\d\d|\d{4}-W\d\d-\d|\d{8}(?=T))"
+    r"(?:[T ](?P<time>\d\d(?::?\d\d){0,2})(?:[.,](?P<fraction>\d{1,40}))? ?"
+    # After the offset, Java and Go add the name of the zone.
+    r"(?:(?P<offset>Z|UTC|[+-]\d\d(?::?\d\d)?)(?:\[[\w/+-]++\]| [A-Z]{3,5})?)?)?",
     re.ASCII | re.IGNORECASE,
 )
 # The three forms of HTTP, and that of mail.
 _HTTP = re.compile(
-    r"(?:[A-Z][a-z]{2,8}, )?\d\d?[ -][A-Z][a-z]{2}[ -]\d{2,4} \d\d:\d\d(?::\d\d)? (?:GMT|UTC?|[+-]\d{4})(?: \(\w+\))?"
+    r"(?:[A-Z][a-z]{2,8}, )?\d\d?[ -][A-Z][a-z]{2}[ -]\d{2,4} \d\d:\d\d(?::\d\d)? "
+    r"(?:GMT|UTC?|[ECMP][SD]T|[+-]\d{4})(?: \(\w+\))?"
     r"|[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d \d{4}",
     re.ASCII,
 )
