@@ -121,9 +121,7 @@ class Login:
         said = [text for key in ("error", "error_description") if isinstance(text := child(body, key), str)]
         if said:
             keys = "`client_id` and `client_secret`" if said[0] == "invalid_client" else "the keys of `oauth2`"
-            return self._failure(
-                f"it answered {status}, {': '.join(said)[:300]}", f"check {keys}", status in (400, 401)
-            )
+            return self._failure(f"it answered {status}, {': '.join(said)}", f"check {keys}", status in (400, 401))
         lacking = " without an `access_token`" if 200 <= status < 300 else ""
         return self._failure(f"it answered {status}{lacking}", "check `token_url`", status in (400, 401))
 
