@@ -95,6 +95,23 @@ def test_a_replay_uses_fresh_values(run, background):
     assert (json.loads(note.body), page.target) == ({"order_ids": [52]}, "/api/notes/54/pages/7")
 
 
+def test_an_id_is_found_under_any_name_and_as_the_whole_answer(run):
+    url = "http://127.0.0.1:8000"
+    result = har(
+        entry(f"{url}/login", "b64token0000", sent={"user": "ada"}),
+        entry(f"{url}/notes", 17, sent={"text": "a"}, headers={"Authorization": "Bearer b64token0000"}),
+        entry(f"{url}/checkout", {"order": "ORD-1001", "invoice": 4711}, sent={"text": "a"}, got={"ETag": '"1"'}),
+        entry(f"{url}/notes/17.json", headers={"If-Match": '"1"'}),
+        entry(f"{url}/orders/ORD-1001/invoices/4711?limit=4711"),
+    )
+    for text in (
+        'auth: {bearer: "{{ login_id }}"}',
+        'url: "/notes/{{ note_id }}.json", headers: {If-Match: "{{ etag }}"}',
+        'url: "/orders/{{ order }}/invoices/{{ invoice }}", params: {limit: 4711}',
+    ):
+        assert text in result.starmaps
+
+
 def test_short_ids_and_tokens_are_told_from_values_that_are_equal_by_chance(run):
     url = "http://127.0.0.1:8000"
     result = har(

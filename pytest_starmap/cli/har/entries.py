@@ -54,6 +54,11 @@ class Recorded:
         return _first(self.answer_headers, name)
 
     @property
+    def may_make_values(self) -> bool:
+        """Whether the request changes data, so that the values in its answer are likely new on each run."""
+        return self.method not in ("GET", "HEAD") or self.status // 100 == 3
+
+    @property
     def origin(self) -> str:
         """The scheme, host and port, as the URL spells them."""
         return urls.scheme_of(self.url) + "://" + self.url.partition("://")[2].split("/")[0].split("?")[0]

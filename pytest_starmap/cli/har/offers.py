@@ -26,6 +26,7 @@ _VAGUE = frozenset(
     " create add new save insert get find update edit delete remove detail info query search register signup".split()
 )
 _TIME = re.compile(r"\d{4}-\d\d-\d\d.*")
+_CODE = re.compile(r"(?=.*\d)[\w-]{4,}", re.ASCII)
 _LONGEST = 8192
 
 
@@ -79,7 +80,11 @@ def offers_of(entry: Recorded) -> Iterator[Offer]:
     """Yield what the answer offers in its body, its cookies and its headers. Of equal values, the first is best."""
     about = nouns_of_path(entry.url.removeprefix(entry.origin))
     if isinstance(data := try_json(entry.answer_text), dict | list):
-        yield from _in_json(data, about)
+        yield from _in_json(data, about, entry.may_make_values)
+    elif type(data) in (str, int):
+        yield Offer(str(data), "response.body_json", f"{' '.join(sorted(about))} id", about, isinstance(data, int))
+    elif re.fullmatch(r"[\w+/=.~|:-]+\s*", entry.answer_text):
+        yield Offer(entry.answer_text.strip(), "response.body_text|trim", f"{' '.join(sorted(about))} id", about)
     elif "html" in entry.answer_type:
         yield from _in_html(entry.answer_text)
     for name, value in entry.answer_cookies:
@@ -91,13 +96,13 @@ def offers_of(entry: Recorded) -> Iterator[Offer]:
         path = path_to("response.headers", [name.lower()])
         if name.lower() == "location":
             yield from _in_url(value, path, "location")
-        elif name.lower() != "set-cookie" and (names_an_id(name) or looks_random(value)):
+        elif name.lower() != "set-cookie" and (name.lower() == "etag" or names_an_id(name) or looks_random(value)):
             yield Offer(value, path, name.lower().removeprefix("x-"), nouns_in(name))
             if bearer := re.fullmatch(r"Bearer (\S+)", value):
                 yield Offer(bearer[1], f'{path}|regex:"Bearer (.+)"', "token", frozenset())
 
 
-def _in_json(data: Value, about: frozenset[str]) -> Iterator[Offer]:
+def _in_json(data: Value, about: frozenset[str], is_made: bool) -> Iterator[Offer]:
     """Go through the data level by level, so that an object's own id comes before those of its parts."""
     level: list[tuple[tuple[str | int, ...], str, frozenset[str], Value]] = [((), "id", about, data)]
     while level:
@@ -108,17 +113,21 @@ def _in_json(data: Value, about: frozenset[str]) -> Iterator[Offer]:
                 if isinstance(value, dict | list):
                     deeper.append(((*keys, key), own_name, nouns_in(own_name) or owner, value))
                 elif type(value) in (str, int):
-                    yield from _json_value(value, (*keys, key), own_name, owner)
+                    yield from _json_value(value, (*keys, key), own_name, owner, is_made)
         level = deeper
 
 
-def _json_value(value: str | int, keys: tuple[str | int, ...], name: str, owner: frozenset[str]) -> Iterator[Offer]:
+def _json_value(
+    value: str | int, keys: tuple[str | int, ...], name: str, owner: frozenset[str], is_made: bool
+) -> Iterator[Offer]:
     text = str(value)
     if re.match(r"https?://|/\w", text) and ("?" in text or _last_word(name) in _LINK_WORDS):
         yield from _in_url(text, path_to("response.body_json", keys), name)
     # Many APIs wrap each answer in a `code` that tells success, and use 0 for "no such thing".
     is_no_id = text in ("", "0") or (_last_word(name) == "code" and len(text) <= 3)
-    if not is_no_id and (names_an_id(name) or looks_random(text)):
+    # What a request has just made may go by any name, as in `"invoice": 4711`.
+    may_be_new = is_made and _CODE.fullmatch(text) and not _TIME.fullmatch(text)
+    if not is_no_id and (names_an_id(name) or looks_random(text) or may_be_new):
         is_bare = not nouns_in(name) and not is_secret_name(name)
         title = f"{' '.join(sorted(owner))} {name}" if is_bare else name
         yield Offer(text, path_to("response.body_json", keys), title, nouns_in(name) or owner, isinstance(value, int))

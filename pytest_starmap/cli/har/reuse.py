@@ -27,7 +27,7 @@ class _Supply:
 
     offer: Offer
     step: NewStep
-    is_made: bool  # it answers a request that changes data, and so is likely new on each run
+    is_made: bool  # it is likely new on each run
     alias: str = ""
 
 
@@ -42,11 +42,11 @@ class Reuse:
 
     def learn(self, entry: Recorded, step: NewStep) -> None:
         """Remember what an answer offers."""
-        is_made = entry.method not in ("GET", "HEAD") or entry.status // 100 == 3
         own_ids = entry.url.partition("?")[0].split("/")
         for offer in offers_of(entry):
             if offer.text not in self._the_clients and offer.text not in own_ids:
-                self._supplies.setdefault(offer.text, {}).setdefault(offer.nouns, _Supply(offer, step, is_made))
+                supply = _Supply(offer, step, entry.may_make_values)
+                self._supplies.setdefault(offer.text, {}).setdefault(offer.nouns, supply)
         if re.search(r"html|xml|plain", entry.answer_type) and entry.answer_text:
             self._pages.appendleft((entry.answer_text, step))
 
@@ -71,10 +71,10 @@ class Reuse:
     def _in_url(self, url: str, about: frozenset[str]) -> Phrase:
         path, mark, query = url.partition("?")
         pieces: list[Phrase] = []
-        for match in re.finditer(r"/([^/]*)", path):
+        for match in re.finditer(r"/([^/]*?)(\.(?:json|xml|html|pdf|csv))?(?![^/])", path):
             owner = nouns_of_path(path[: match.start()])
             supply = self._supply(unquote(match[1]), "id", owner) if match[1] else None
-            pieces += ["/", self._reader(supply) if supply else self._in_words(match[1], "id")]
+            pieces += ["/", self._reader(supply) if supply else self._in_words(match[1], "id"), match[2] or ""]
         return joined(*pieces, mark, self._in_pairs(query, about, "{}"))
 
     def _in_pairs(self, text: str, about: frozenset[str], encoder: str) -> Phrase:
@@ -155,6 +155,6 @@ class Reuse:
 
 def _is_same_thing(offer: Offer, wanted: frozenset[str], name: str) -> bool:
     """Return whether a key such as `order_id` or `order` takes this id. `order_count` does not."""
-    if is_secret_name(name) and is_secret_name(offer.title):
+    if (is_secret_name(name) and is_secret_name(offer.title)) or (name.lower(), offer.title) == ("if-match", "etag"):
         return True
     return bool(offer.nouns & wanted) and (names_an_id(name) or wanted <= offer.nouns)
