@@ -34,6 +34,7 @@ paths:
         - {name: tags, in: query, explode: false, examples: {two: {value: [a, b]}}}
         - {name: price, in: query, style: deepObject, schema: {example: {max: 9}}}
         - {name: sort, in: query, required: true, schema: {enum: [name, price]}}
+        - {name: x-api-key, in: header, required: true, description: "The scheme's own, listed again"}
         - {name: X-Day, in: header, required: true, schema: {type: string, format: date}}
       responses: {200: {$ref: "#/components/responses/Fine"}}
     post:

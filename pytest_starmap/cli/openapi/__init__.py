@@ -16,7 +16,8 @@ from .operations import MadeUpValues, OperationRequest
 
 _READING = ("GET", "HEAD", "OPTIONS")
 # Some APIs change data with a GET, and say so in its name.
-_CHANGING = re.compile(r"(?:\A|_)(?:delete|remove|reset|logout|log_out|sign_?out|revoke|cancel|shutdown|restart)\Z")
+_VERBS = "delete|remove|reset|log_?out|sign_?out|revoke|cancel|shutdown|restart"
+_CHANGING = re.compile(rf"(?:{_VERBS})(?:_.*)?|.*_(?:{_VERBS})")
 
 
 def read_openapi(file: InputFile, folder: Path) -> NewSuite:
@@ -68,7 +69,7 @@ def _description(operation: Operation) -> str:
 def _fill(task: NewTask, document: ApiDocument, operation: Operation, access: Access, made_up: MadeUpValues) -> None:
     """Give the task its step, its todos and its reason to be skipped."""
     try:
-        request = OperationRequest(document, operation, made_up)
+        request = OperationRequest(document, operation, made_up, access.provided(operation))
         task.steps.append(NewStep(request.fields, _status_checks(operation), service=access.service(operation)))
     except Fault as fault:
         # A flaw in one operation, such as a reference that leads nowhere, should not cost all the others.
@@ -77,7 +78,8 @@ def _fill(task: NewTask, document: ApiDocument, operation: Operation, access: Ac
         return
     task.todos += request.todos
     task.todos += [Todo(f"The security scheme {name} is not carried over.") for name in access.unsupported(operation)]
-    if operation.method not in _READING or _CHANGING.search(snake_case(operation.path.rpartition("/")[2])):
+    last_name = re.sub(r"\{[^/]*\}", "", operation.path).rstrip("/").rpartition("/")[2]
+    if operation.method not in _READING or _CHANGING.fullmatch(snake_case(last_name)):
         task.skip = "it changes data, so look at it before you remove this line"
 
 

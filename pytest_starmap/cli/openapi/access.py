@@ -53,6 +53,16 @@ class Access:
             self._services[way] = self._env.add_service("server" if "base_url" in fields else title, fields)
         return self._services[way]
 
+    def provided(self, operation: Operation) -> set[tuple[str, str]]:
+        """Return the place and the lower-case name of each parameter that the env fills for the operation."""
+        schemes = {name: self._schemes[name].resolved() for name in self._way(operation).schemes if self._kind(name)}
+        return {
+            (scheme["in"].text(), scheme["name"].text().lower())
+            if self._kind(name) == "apikey"
+            else ("header", "authorization")
+            for name, scheme in schemes.items()
+        }
+
     def unsupported(self, operation: Operation) -> list[str]:
         """Return the operation's schemes that the env does not provide for."""
         return [name for name in self._way(operation).schemes if not self._kind(name)]

@@ -42,9 +42,11 @@ class MadeUpValues:
 
 
 class OperationRequest:
-    """Builds `fields`, and `todos` for what they lack."""
+    """Builds `fields`, and `todos` for what they lack. `provided` are the parameters that hold the credentials."""
 
-    def __init__(self, document: ApiDocument, operation: Operation, made_up: MadeUpValues) -> None:
+    def __init__(
+        self, document: ApiDocument, operation: Operation, made_up: MadeUpValues, provided: set[tuple[str, str]]
+    ) -> None:
         self.todos: list[Todo] = []
         self._document = document
         self._operation = operation
@@ -54,7 +56,8 @@ class OperationRequest:
         # Some documents tell operations on one path apart by a fragment.
         self.fields["url"] = replaced(re.compile(r"\{[^{}/]+\}"), operation.path.partition("#")[0], self._path_value)
         for parameter in self._parameters:
-            self._add_parameter(parameter)
+            if (parameter["in"].text(), parameter["name"].text().lower()) not in provided:
+                self._add_parameter(parameter)
         self._add_accept()
         if document.version == "2.0":
             self._add_swagger_body()
