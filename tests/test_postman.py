@@ -197,13 +197,28 @@ def test_a_credential_in_a_script_goes_to_the_env(run, server):
         const password = 'in-a-local';
         pm.variables.set('login', btoa(pm.variables.get('user') + ':' + password));
         pm.variables.set('other', btoa('ada:in-a-call'));
+        pm.variables.set('data', JSON.stringify({password: 'in-a-literal', at: Date.now()}));
     """
-    saved = item("a", server.url, before=before, header={"A": "{{login}}", "B": "{{other}}"})
+    saved = item("a", server.url, before=before, header={"A": "{{login}}", "B": "{{other}}", "C": "{{data}}"})
     result = import_collection(collection(saved, variables={"user": "ada"}))
     assert "in-a-" not in result.starmaps
     run.again(*result.arguments).passes()
     (sent,) = server.take()
     assert [base64.b64decode(sent.header(name)) for name in "ab"] == [b"ada:in-a-local", b"ada:in-a-call"]
+    assert json.loads(sent.header("c"))["password"] == "in-a-literal"
+
+
+def test_a_todo_holds_no_credential_and_no_address(run):
+    before = """
+        pm.sendRequest({
+            url: 'https://auth.example/token',
+            header: {a: btoa('ada:in-a-call'), b: CryptoJS.HmacSHA256(text, 'in-a-key')},
+            body: {urlencoded: [{key: 'scope', value: 'read'}, {key: 'client_secret', value: 'in-a-pair'}]},
+        }, () => pm.environment.set('password', 'in-a-setter'));
+    """
+    result = import_collection(collection(item("a", "https://shop.example/a", before=before)))
+    assert "in-a-" not in result.starmaps and "value: 'read'" in result.starmaps
+    assert "'<env.site_url>/token'" in result.starmaps and result.env["site_url"] == "https://auth.example"
 
 
 @pytest.mark.parametrize(

@@ -4,23 +4,17 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ..values.data import MISSING, as_text
-from .records import NewCheck, NewFile, NewStep, NewTask, Todo
+from .records import SYMBOLS, NewCheck, NewFile, NewStep, NewTask, Todo
 from .text import Expr, Value, template_source
 from .yamltext import Verbatim, is_plain, yaml_lines
-
-_SYMBOLS = {"eq": "==", "ne": "!=", "gt": ">", "ge": ">=", "lt": "<", "le": "<="}
 
 
 def file_text(file: NewFile) -> str:
     """Return a whole starmap."""
-    cfg = yaml_lines(file.cfg)
-    for role, steps in file.hooks.items():
-        if steps:
-            cfg += [f"{role}: |", *yaml_lines(_steps_data(steps), indent=2)]
-    head = [quote(file.description), fence("cfg", "\n".join(cfg)) if cfg else ""]
+    head = [_quote(file.description), fence("cfg", "\n".join(yaml_lines(file.cfg))) if file.cfg else ""]
     tasks = "\n\n---\n\n".join("\n\n".join(filter(None, _task_paragraphs(task))) for task in file.tasks)
     return "\n\n".join(filter(None, [*head, tasks])) + "\n"
 
@@ -32,18 +26,14 @@ def _task_paragraphs(task: NewTask) -> Iterator[str]:
         yield "# skip: " + " ".join(re.findall(r"[^\W_]+(?:[-'_][^\W_]+)*(?:,(?= \w))?", task.skip))
     if task.needs:
         yield f"# needs: {', '.join(task.needs)}"
-    yield quote(task.description)
-    if task.cases:
-        yield yaml_fence(task.cases, "cases")
-    if task.prefix:
-        yield steps_fence(task.prefix, "prefix")
-    yield from (steps_fence([step]) for step in task.steps)
-    yield from map(todo_fence, task.todos)
-    if task.suffix:
-        yield steps_fence(task.suffix, "suffix")
+    yield _quote(task.description)
+    if task.pause:
+        yield fence("yaml prefix", step_text(NewStep(sleep=task.pause)))
+    yield from (fence("yaml", step_text(step)) for step in task.steps)
+    yield from map(_todo_fence, task.todos)
 
 
-def quote(text: str) -> str:
+def _quote(text: str) -> str:
     """Return any text as a Markdown quote, in which nothing counts as a step, a check or a meta line."""
     # Each line is a paragraph, since a check right below a quoted line is taken for one that a formatter swallowed.
     return "\n>\n".join(f"> {line.strip()}" for line in _visible(text).splitlines() if line.strip())
@@ -56,22 +46,7 @@ def fence(label: str, content: str) -> str:
     return f"{marker}{label}\n{content}\n{marker}"
 
 
-def yaml_fence(data: Value, role: str = "") -> str:
-    """Return a mapping or a list as a `yaml` fence. `role` is prefix, suffix, rule, cases or nothing."""
-    return fence(f"yaml {role}".strip(), "\n".join(yaml_lines(data)))
-
-
-def steps_fence(steps: Sequence[NewStep], role: str = "") -> str:
-    """Return steps as one `yaml` fence."""
-    return yaml_fence(_steps_data(steps), role)
-
-
-def step_lines(step: NewStep) -> list[str]:
-    """Return a step as YAML."""
-    return yaml_lines(_step_data(step))
-
-
-def todo_fence(todo: Todo) -> str:
+def _todo_fence(todo: Todo) -> str:
     """Return a todo as a fence that starts with its reason, as a comment in the code's language."""
     comment = {"js": "// ", "sh": "# "}.get(todo.language, "")
     lines = [comment + " ".join(_visible(todo.reason).split()), *_visible(todo.code).strip("\r\n").splitlines()]
@@ -83,28 +58,25 @@ def _visible(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]", "\ufffd", text)
 
 
-def _steps_data(steps: Sequence[NewStep]) -> Value:
-    return _step_data(steps[0]) if len(steps) == 1 else list(map(_step_data, steps))
-
-
-def _step_data(step: NewStep) -> dict[str, Value]:
-    before = {"name": step.name, "when": step.when, "service": step.service, "template_vars": step.template_vars}
-    after = {
+def step_text(step: NewStep) -> str:
+    """Return a step as YAML."""
+    keys = {
+        "name": step.name,
+        "when": step.when,
+        "service": step.service,
+        "template_vars": step.template_vars,
+        "sleep": step.sleep,
         "request": step.request,
         "extract": {alias: Verbatim(path) for alias, path in step.extract.items()},
         "asserts": list(map(_check_data, step.asserts)),
     }
-    return _filled(before) | step.other_keys | _filled(after)
-
-
-def _filled(keys: dict[str, Value]) -> dict[str, Value]:
-    return {key: value for key, value in keys.items() if value}
+    return "\n".join(yaml_lines({key: value for key, value in keys.items() if value or value == 0}))
 
 
 def _check_data(check: NewCheck) -> Value:
     """Return a check as one line if that needs no quotes around it, and else as a mapping."""
     value = "" if check.value is MISSING else _one_line_value(check.value)
-    line = f"{check.path} {_SYMBOLS.get(check.op, check.op)} {value}".rstrip()
+    line = f"{check.path} {SYMBOLS.get(check.op, check.op)} {value}".rstrip()
     if value is not None and not check.each and is_plain(line):
         return Verbatim(line)
     data: dict[str, Value] = {"path": Verbatim(check.path), "op": check.op}

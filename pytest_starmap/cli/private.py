@@ -11,16 +11,22 @@ from ..masking.shapes import find_secrets
 from ..masking.spans import Span, cover, last_group
 from ..values.data import is_number
 from .envfile import EnvFile
-from .records import NewCheck, NewStep, NewSuite
+from .records import NewCheck, NewStep, NewSuite, Todo
 from .text import Expr, Interpolated, Phrase, Value, joined, parts_of, replaced, template_source, with_literals
 
-_FIELDS_WITH_NAMES = ("headers", "params", "cookies", "form", "json", "variables", "files", "sends")
-_FIELDS_OF_TEXT = ("body", "body_text", "query")
+_FIELDS_OF_DATA = ("headers", "params", "cookies", "form", "json", "files", "body_text")
+_HEADERS_WITH_HOSTS = ("host", "authority", "x-forwarded-host")
+_HEADERS_WITH_ORIGINS = ("origin", "referer")
 # The parts of each kind of `auth` that are no credential.
 _PUBLIC_IN_AUTH = ("scope", "region", "service")
 _MULTIPART_FIELD = re.compile(r'(?<=\bname=")([^"\r\n]+)"\r?\n\r?\n([^\r\n]+)')
 # Some APIs take their key in a query, under a name that is too common to be secret anywhere else.
 _KEY_IN_QUERY = re.compile(r"(?i)[?&](?:key|appid)=((?=[^&\s]*\d)[\w.%-]{16,})")
+# A webhook's or a bot's key often stands in the path. A long id looks the same, and does no harm in the env.
+_KEY_IN_PATH = re.compile(r"(?<=/)((?=[\w:-]*[a-z])(?=[\w:-]*[A-Z])(?=[\w:-]*\d)[\w:-]*?[^\W_]{20}[\w:-]*)", re.ASCII)
+# As in `set("password", "x")` and `{key: "password", value: "x"}`.
+_PAIR_IN_CODE = re.compile(r"""(?=["']([\w-]+)["']\s*,\s*(?:["']?value["']?\s*:\s*)?["']([^"'\n]+)["'])""")
+_KEY_IN_CALL = re.compile(r"""(?:\bbtoa\(|\b(?:Hmac\w+|encrypt)\([^;\n]*,)\s*["']([^"'\n]+)["']\s*\)""")
 _NAME_BEFORE = re.compile(r"([A-Za-z][\w-]*)(?:\W|Bearer|Basic|value|content|CDATA)*\Z")
 _ORIGIN = re.compile(r"(?i)\b(?:https?|wss?)://[\w.\[\]:-]*[\w\]]")
 _WORD = re.compile(r"[\w.~+-]{6,}")
@@ -29,15 +35,10 @@ _WORD = re.compile(r"[\w.~+-]{6,}")
 def move_to_env(suite: NewSuite) -> None:
     """Leave no address and no credential in the suite's starmaps."""
     env = suite.env
-    steps = [step for file in suite.files for step in file.all_steps()]
+    steps = [step for task in suite.all_tasks() for step in task.steps]
     for step in steps:
         _move_address(step, env)
         _move_credentials(step, env)
-    for task in suite.all_tasks():
-        task.cases = [_without_secrets(row, "", env) for row in task.cases]
-    for file in suite.files:
-        if "template_vars" in file.cfg:
-            file.cfg["template_vars"] = _without_secrets(file.cfg["template_vars"], "", env)
 
     # What is in the env by now may also stand where no name gives it away, such as in a path or a Referer.
     mentions = _Mentions(env)
@@ -48,7 +49,7 @@ def move_to_env(suite: NewSuite) -> None:
     for task in suite.all_tasks():
         task.description = mentions.removed_from(task.description)
         task.todos = [
-            dataclasses.replace(todo, reason=mentions.removed_from(todo.reason), code=mentions.removed_from(todo.code))
+            Todo(mentions.removed_from(todo.reason), mentions.removed_from_code(todo.code), todo.language)
             for todo in task.todos
         ]
 
@@ -98,8 +99,6 @@ def _without_login(origin: Phrase) -> tuple[Phrase, list[Phrase]]:
 
 def _move_credentials(step: NewStep, env: EnvFile) -> None:
     step.template_vars = _without_secrets(step.template_vars, "", env)
-    if "with" in step.other_keys:
-        step.other_keys["with"] = _without_secrets(step.other_keys["with"], "", env)
     step.asserts = [_check_without_secrets(check, env) for check in step.asserts]
     request = step.request or {}
     for name, value in request.items():
@@ -107,9 +106,11 @@ def _move_credentials(step: NewStep, env: EnvFile) -> None:
             request[name] = {key: _secret(inner, f"{key} cookie", env) for key, inner in value.items()}
         elif name in ("headers", "params", "form") and isinstance(value, dict):
             request[name] = {key: _pair_without_secrets(name, key, inner, env) for key, inner in value.items()}
-        elif name in _FIELDS_WITH_NAMES:
+        elif name == "files":
+            request[name] = [_part_without_secrets(part, env) for part in value]
+        elif name == "json":
             request[name] = _without_secrets(value, "", env)
-        elif name in _FIELDS_OF_TEXT:
+        elif name == "body_text":
             request[name] = with_literals(value, lambda text: _text_without_secrets(text, env))
         elif name == "url":
             request[name] = with_literals(value, lambda text: _text_without_secrets(text, env, is_url=True))
@@ -123,11 +124,17 @@ def _pair_without_secrets(field: str, key: Phrase, value: Value, env: EnvFile) -
     """Return the value of a header, a param or a form's field. Some names tell a secret or an address only there."""
     name = template_source(key)
     if isinstance(value, str) and value:
-        if field == "headers" and name.lower() == "host":
+        if field == "headers" and name.lower() in _HEADERS_WITH_HOSTS:
             return env.keep("host", value)
         if field != "headers" and any(span.start == len(name) + 2 for span in _secrets_in(f"?{name}={value}")):
             return env.keep_secret(name, value)
     return _without_secrets(value, name, env)
+
+
+def _part_without_secrets(part: dict[str, Value], env: EnvFile) -> dict[str, Value]:
+    """Return an entry of `files`. Without a file name, it is a field of the form."""
+    name = "" if "filename" in part else template_source(part["field"])
+    return part | {"text": _without_secrets(part["text"], name, env)} if "text" in part else part
 
 
 def _auth_without_secrets(kind: str, given: Value, env: EnvFile) -> Value:
@@ -191,7 +198,8 @@ def _text_without_secrets(text: str, env: EnvFile, is_url: bool = False) -> Phra
     """Return the text with an expression for each secret in it. The env gets each just as the text spells it."""
     pieces: list[Phrase] = []
     done = 0
-    for start, end in sorted(_secrets_in(text), key=lambda span: (span.start, -span.end)):
+    in_path = map(last_group, _KEY_IN_PATH.finditer(text.partition("?")[0] if is_url else ""))
+    for start, end in sorted([*_secrets_in(text), *in_path], key=lambda span: (span.start, -span.end)):
         if start < done:
             continue
         name = _NAME_BEFORE.search(text, max(start - 80, 0), start)
@@ -210,10 +218,15 @@ def _is_distinctive(secret: str) -> bool:
     return len(secret) >= (10 if secret.isdecimal() else 6)
 
 
+def _as_prose(phrase: Phrase) -> str:
+    return "".join(f"<{part.code}>" if isinstance(part, Expr) else part for part in parts_of(phrase))
+
+
 class _Mentions:
     """Finds the env's addresses and credentials in any text."""
 
     def __init__(self, env: EnvFile) -> None:
+        self._env = env
         self._addresses = {env.base_url: Expr("env.base_url")}
         for name, service in env.services.items():
             self._addresses.setdefault(service.get("base_url"), Expr(f"env.services[{name!r}].base_url"))
@@ -225,8 +238,11 @@ class _Mentions:
         for name, value in request.items():
             if name == "url":
                 request[name] = with_literals(value, self._secret_words_replaced)
-            elif name in (*_FIELDS_WITH_NAMES, *_FIELDS_OF_TEXT):
+            elif name in _FIELDS_OF_DATA:
                 request[name] = with_literals(value, self._replaced)
+        for name, value in request.get("headers", {}).items():
+            if template_source(name).lower() in _HEADERS_WITH_ORIGINS:
+                request["headers"][name] = with_literals(value, self._without_any_address)
         step.template_vars = with_literals(step.template_vars, self._replaced)
         step.asserts = [
             dataclasses.replace(check, value=with_literals(check.value, self._replaced))
@@ -239,8 +255,17 @@ class _Mentions:
         """Return prose or code with `<env.NAME>` for what the env holds, and `***` for other credentials."""
         for secret in self._of_several_words if text else ():
             text = text.replace(secret, f"<{self._secrets[secret].code}>")
-        text = "".join(f"<{part.code}>" if isinstance(part, Expr) else part for part in parts_of(self._replaced(text)))
+        text = _as_prose(self._replaced(text))
         return cover(text, find_secrets(text, is_code=True))
+
+    def removed_from_code(self, code: str) -> str:
+        """Return a todo's code as `removed_from` does, and without what it would have called or signed with."""
+        pairs = [last_group(pair) for pair in _PAIR_IN_CODE.finditer(code) if is_secret_name(pair[1])]
+        code = self.removed_from(cover(code, [*pairs, *map(last_group, _KEY_IN_CALL.finditer(code))]))
+        return _as_prose(self._without_any_address(code))
+
+    def _without_any_address(self, text: str) -> Phrase:
+        return replaced(_ORIGIN, text, lambda origin: self._env.keep("site_url", origin[0]))
 
     def _replaced(self, text: str) -> Phrase:
         if text in self._secrets:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ..values.data import MISSING
 from .envfile import EnvFile
 from .text import Phrase, Value
+
+# The ops that a one-line check spells with a symbol.
+SYMBOLS = {"eq": "==", "ne": "!=", "gt": ">", "ge": ">=", "lt": "<", "le": "<="}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,7 @@ class NewStep:
     service: str | None = None
     name: str | None = None
     when: Phrase | None = None
-    other_keys: dict[str, Value] = field(default_factory=dict)  # such as `kind`, `sleep`, `use` and `with`
+    sleep: float | None = None
 
 
 @dataclass(slots=True)
@@ -53,12 +55,7 @@ class NewTask:
     todos: list[Todo] = field(default_factory=list)
     skip: str | None = None
     needs: list[str] = field(default_factory=list)
-    prefix: list[NewStep] = field(default_factory=list)
-    suffix: list[NewStep] = field(default_factory=list)
-    cases: list[dict[str, Value]] = field(default_factory=list)
-
-    def all_steps(self) -> list[NewStep]:
-        return [*self.prefix, *self.steps, *self.suffix]
+    pause: float = 0  # the seconds to wait before the steps
 
 
 @dataclass(slots=True)
@@ -69,11 +66,6 @@ class NewFile:
     tasks: list[NewTask] = field(default_factory=list)
     description: str = ""
     cfg: dict[str, Value] = field(default_factory=dict)
-    hooks: dict[str, list[NewStep]] = field(default_factory=dict)  # the keys of `cfg` that hold steps
-
-    def all_steps(self) -> Iterator[NewStep]:
-        for steps in (*self.hooks.values(), *(task.all_steps() for task in self.tasks)):
-            yield from steps
 
 
 @dataclass(slots=True)

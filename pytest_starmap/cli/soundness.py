@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import Fault, Faults, Source
 from ..syntax.parser import parse
-from .markdown import file_text, step_lines
+from .markdown import file_text, step_text
 from .records import NewFile, NewStep, NewTask, Todo
 from .vocabulary import built_in_toolkit
 
@@ -39,17 +39,16 @@ def _mend(task: NewTask, file: NewFile, folder: Path) -> None:
         faults = _faults(file_text(NewFile(file.path, [NewTask("trial", [step])])), file, folder)
         return faults[0].cause if faults else ""
 
-    for steps in (task.prefix, task.steps, task.suffix):
-        for step in list(filter(refusal, steps)):
-            if cause := refusal(dataclasses.replace(step, asserts=[])):
-                task.todos.append(Todo(f"This step is not valid: {cause}.", "\n".join(step_lines(step))))
-                task.skip = "a step is missing"
-                steps.remove(step)
-                continue
-            checks, step.asserts = step.asserts, []
-            for check in checks:
-                if cause := refusal(dataclasses.replace(step, asserts=[check])):
-                    source = "\n".join(step_lines(NewStep(asserts=[check])))
-                    task.todos.append(Todo(f"This check is not valid: {cause}.", source))
-                else:
-                    step.asserts.append(check)
+    for step in list(filter(refusal, task.steps)):
+        if cause := refusal(dataclasses.replace(step, asserts=[])):
+            task.todos.append(Todo(f"This step is not valid: {cause}.", step_text(step)))
+            task.skip = "a step is missing"
+            task.steps.remove(step)
+            continue
+        checks, step.asserts = step.asserts, []
+        for check in checks:
+            if cause := refusal(dataclasses.replace(step, asserts=[check])):
+                source = step_text(NewStep(asserts=[check]))
+                task.todos.append(Todo(f"This check is not valid: {cause}.", source))
+            else:
+                step.asserts.append(check)

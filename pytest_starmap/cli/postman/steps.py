@@ -10,7 +10,6 @@ import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 
-from ...masking.names import is_secret_name
 from ..records import NewCheck, NewStep
 from ..text import Expr
 from .expectations import settled, without_implied
@@ -38,6 +37,7 @@ from .logic.terms import (
     Stored,
     Term,
     Untranslatable,
+    stored_if_secret,
     walk,
     without_cast,
 )
@@ -61,11 +61,8 @@ class StepBuilder:
 
     def hold(self, title: str, term: Term) -> Term:
         """Return a name for a value that would differ each time, or for a credential, and any other value as it is."""
-        if isinstance(term, Constant) and term.kind == "string" and is_secret_name(title) and term.value:
-            # Once it is part of an expression, the writer could no longer move it to the env.
-            return Stored(title, term) if self.main.request is None else term
         if not isinstance(term, Formula | Concatenation | Choice | ArrayLiteral | ObjectLiteral):
-            return term
+            return stored_if_secret(title, term) if self.main.request is None else term
         parts = list(walk(term))
         if not any(isinstance(part, Formula) and part.is_volatile for part in parts):
             return term
@@ -217,7 +214,7 @@ class StepBuilder:
 
 def _idle_step() -> NewStep:
     """Return a step that sends nothing. Checks and extracts need an action, and `sleep: 0` is the least."""
-    return NewStep(other_keys={"sleep": 0})
+    return NewStep(sleep=0)
 
 
 def _with_stored_values(term: Term) -> Term:

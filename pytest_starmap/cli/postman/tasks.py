@@ -83,8 +83,7 @@ class TaskMaker:
             _follow(saved.settings.after, trace, shared)
         builder.finish_after(trace)
         task.steps = [builder.main, *builder.later]
-        if trace.pause:
-            task.prefix = [NewStep(other_keys={"sleep": trace.pause})]
+        task.pause = trace.pause
         return ImportedTask(saved, task, _may_set_cookies(saved, task)), trace
 
 

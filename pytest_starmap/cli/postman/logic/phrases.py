@@ -1,6 +1,7 @@
 """How each kind of claim is written in an assert and in a Jinja expression."""
 
-SYMBOLS = {"eq": "==", "ne": "!=", "gt": ">", "ge": ">=", "lt": "<", "le": "<="}
+from ...records import SYMBOLS
+
 OPPOSITES = {"eq": "ne", "gt": "le", "ge": "lt", "lt": "ge", "le": "gt"}
 OPPOSITES |= {op: f"not_{op}" for op in ("in", "contains", "exists", "empty")}
 JINJA_FALSY = "[none, false, 0, '']"

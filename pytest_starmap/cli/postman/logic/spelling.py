@@ -8,11 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ....values.data import MISSING, as_text
-from ...records import NewCheck
+from ...records import SYMBOLS, NewCheck
 from ...text import Expr, Interpolated, Value, jinja_string, joined, path_to, template_source
 from .claims import claim, python_pattern
 from .conditions import all_of, conjuncts, negated, without_repeats
-from .phrases import JINJA_CLAIMS, JINJA_FALSY, JINJA_TYPES, OPPOSITES, SYMBOLS
+from .phrases import JINJA_CLAIMS, JINJA_FALSY, JINJA_TYPES, OPPOSITES
 from .schemas import FALSY, SCHEMAS_WITHOUT_VALUE, schema_check
 from .terms import (
     ALL_STATUSES,
@@ -48,6 +48,7 @@ from .terms import (
     Stored,
     Term,
     Untranslatable,
+    stored_if_secret,
     without_cast,
 )
 
@@ -85,7 +86,8 @@ class Speller:
             case ArrayLiteral(elements):
                 return f"[{', '.join(map(self.code, elements))}]"
             case ObjectLiteral(entries):
-                return f"dict([{', '.join(f'({jinja_string(key)}, {self.code(part)})' for key, part in entries)}])"
+                pairs = (f"({jinja_string(key)}, {self.code(stored_if_secret(key, part))})" for key, part in entries)
+                return f"dict([{', '.join(pairs)}])"
             case Reading(steps) if steps[-1] == LENGTH:
                 return f"{self._operand(term.parent)} | length"
             case Reading() | Stored() | Nested() | Alias():

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from ....masking.names import is_secret_name
 from ....values.data import MISSING, as_text, type_name
 
 
@@ -237,6 +238,12 @@ def literal(value: Any) -> Term:
     if isinstance(value, dict):
         return ObjectLiteral(tuple((key, literal(part)) for key, part in value.items()))
     return ArrayLiteral(tuple(map(literal, value))) if isinstance(value, list) else Constant(value)
+
+
+def stored_if_secret(name: str, term: Term) -> Term:
+    """Return a credential as a value of the env. Inside an expression, the writer could no longer move it there."""
+    is_text = isinstance(term, Constant) and term.kind == "string" and term.value
+    return Stored(name, term) if isinstance(term, Constant) and is_text and is_secret_name(name) else term
 
 
 def as_string(term: Term) -> Term:
