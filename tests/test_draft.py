@@ -195,9 +195,15 @@ def test_every_kind_of_prose_runs_afterwards(draft, run, demo_env):
         ("# name: a\n请求它，然后 response.body_json.n 应为 3，即可。\n", GOOD, "response.body_json.n 应为 3"),
         ("# name: a\n> Log in and keep token = response.body_json.token.\n", GOOD, "token: response.body_json.token"),
         ("# name: a\nLog in, and save `response.body_json.id` as user_id.\n", GOOD, "user_id: response.body_json.id"),
+        ("# name: a\nLog in and extract token = response.body_json.token\n", GOOD, "token: response.body_json.token"),
+        ("# name: a\nLog in, and extract id from response.body_json.id.\n", GOOD, "id: response.body_json.id"),
+        ("# name: a\nAsk for it, and look at response.body_json.total.\n", GOOD, "neither checks nor extracts"),
+        ("# name: a\nAsk for it, so that response.status == 200.\n", f"when: false\n{GOOD}", "could turn a step off"),
+        ("# name: a\nSign up ada@shop.invalid.\n", "request: {url: 'http://shop.invalid/'}", "host `shop.invalid`"),
+        (f"{STEP}\nAcceptance: it is well.\n", "asserts: [ok == true]", "adds no check"),
         (f"{PROSE}\nAcceptance: it is well.\n", "request: {url: /health}", "adds no check"),
         (f"{STEP}\nAcceptance: it is well.\n", "extract: {x: response.status}", "adds no check"),
-        (f"{STEP}\nok == true\n\nAcceptance: it is well.\n", "asserts: [ok == true]", "adds no check"),
+        (f"{STEP}\nresponse.body_json.ok == true\n\nAcceptance: it is well.\n", CHECK, "adds no check"),
         (f"{STEP}\nAcceptance: it is well.\n", f"when: false\n{CHECK}", "would change the existing step"),
         (f"{STEP}\n# rule: It is well.\n", GOOD, "only checks"),
     ],
@@ -238,19 +244,19 @@ def test_the_model_sees_templates_unrendered_and_no_secret(draft, monkeypatch):
     monkeypatch.setenv("STARMAP_API_KEY", "from-the-shell-1")
     text = """
         ```cfg
-        env: {password: in-the-cfg-1, who: ada}
+        env: {password: in-the-cfg-1, who: ada, api_key: sh0rt}
         ```
 
         # name: a
         request: {url: /a, headers: {Authorization: Bearer in-a-step-12345}}
 
         Acceptance: {{ env.who }} gets in with in-the-cfg-1 or from-the-shell-1, with the password "open sesame",
-        with the API key k3y-in-prose, or with 密码为 mima2024。
+        with the API key k3y-in-prose, with sh0rt, or with 密码为 mima2024。
     """
     done = draft(text, "asserts: [response.body_json.x == 1, response.stauts == 1]", CHECK)
     assert "in-the-cfg-1 or" in done.is_written()
     assert "{{ env.who }} gets in" in done.prompts[0]
-    for secret in ("in-the-cfg-1", "from-the-shell-1", "in-a-step-12345", "open sesame", "k3y-in-prose", "mima2024"):
+    for secret in ("in-the-cfg", "from-the-shell", "in-a-step", "open sesame", "k3y-in-prose", "sh0rt", "mima2024"):
         assert secret not in "".join(done.prompts)
 
 

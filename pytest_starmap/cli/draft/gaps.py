@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -94,6 +95,9 @@ def _gap(document: Document, task: int | None, script: Script, blocks: list[RawB
     marked = faulty | {where.line for where in script.unchecked}
     passages = [each for each in script.passages if is_all_prose or not marked.isdisjoint(each)]
     if script.role == "body" and is_all_prose:
+        # The parser refuses a sentence with an extract in it, and so does not count it as prose.
+        passages += [range(n, n + 1) for n in faulty if re.search(r"\w\s*=\s*`?response\.", numbered.get(n, ""))]
+        passages.sort(key=lambda passage: passage.start)
         # What stands above the first task's name introduces the file.
         passages = [each for each in passages if each.start > script.where.line or each.start in marked] or passages
     numbers = {number for passage in passages for number in passage}

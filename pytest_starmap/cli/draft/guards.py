@@ -18,10 +18,15 @@ from .rehearsal import UNKNOWN_HOST
 
 _PATH_START = r"(?<![A-Za-z0-9_.])(?:(?:response|request|summary|items|error|vars|value)[.\[]|(?:elapsed_ms|ok)\b)"
 _PATH = r"response\.(?:[^\s`,;，。；]*[^\s`,;，。；.:)])"
+_PLAIN_PATH = r"(?<![A-Za-z0-9_.])response(?:\.[A-Za-z0-9_-]+)+"
+_ALIAS = r"(?!(?:an?|the|it)\s)(?P<alias>[A-Za-z_][A-Za-z0-9_]*)"
+_KEEP = r"(?i:extract|save|store|keep|remember)\s+`?"
 _EXTRACTS = (
-    rf"(?<!const )(?<!let )(?<!var )\b(?P<alias>[A-Za-z_][A-Za-z0-9_]*)`?\s*=(?!=)\s*`?(?P<path>{_PATH})",
-    rf"(?i:extract|save|store|keep|remember)\s+`?(?P<path>{_PATH})`?\s+as\s+`?(?!(?:an?|the)\s)(?P<alias>[A-Za-z_]\w*)",
+    rf"(?<!const )(?<!let )(?<!var )\b{_ALIAS}`?\s*=(?!=)\s*`?(?P<path>{_PATH})",
+    rf"{_KEEP}(?P<path>{_PATH})`?\s+(?:as|into)\s+`?{_ALIAS}",
+    rf"{_KEEP}{_ALIAS}`?(?::|\s+from)\s+`?(?P<path>{_PATH})",
 )
+_CONDITION = re.compile(r"(?i)\b(?:if|when|unless|only|otherwise|else)\b|如果|若|否则|仅当")
 _URL_HOST = re.compile(r"(?i)(?:[a-z][\w+.-]*:|^)//(?:[^/?#\s]*@)?(\[[^\]]*\]|[^/:?#\s'\"<>{}`,;)]+)")
 _FIELDS_WITH_HOSTS = ("host", "proxy", "base_url", "public_url", "token_url")
 
@@ -46,9 +51,11 @@ def shape_faults(gap: Gap, data: Any) -> Iterator[Fault]:
 def host_faults(data: Any, original: Source) -> Iterator[Fault]:
     """Yield a fault for each host in an answer, or in the requests that it gives, that the file does not name."""
     text = "\n".join(original.lines).lower()
+    in_url = r"//(?:[^/\s]*@)?"
     for host in dict.fromkeys(_hosts(data)):
-        # A host without a dot could be any word of the prose.
-        before = r"(?<![a-z0-9.-])" if re.search(r"[.:]|^localhost$", host) else r"(?://|@|host\W{1,3})"
+        # A host without a dot could be any word of the prose. Nor does a mail address or a file in a path name one.
+        elsewhere = r"(?<![a-z0-9.@/-])" if re.search(r"[.:]|^localhost$", host) else r"host\W{1,3}"
+        before = f"(?:{in_url}|{elsewhere})"
         if host != UNKNOWN_HOST and not re.search(rf"{before}{re.escape(host)}(?![a-z0-9-]|\.[a-z0-9])", text):
             yield Fault(f"the file does not name the host `{host}`", "use a relative `url`, such as /api/items")
 
@@ -75,24 +82,40 @@ def _texts(data: Any, key: str = "") -> Iterator[tuple[str, str]]:
 
 def coverage_faults(gap: Gap, drafted: Script, prose: str, vocabulary: Vocabulary) -> Iterator[Fault]:
     """Yield what the prose asks for and the drafted script lacks. `prose` is as the model saw it."""
+    if _conditions_in(drafted) > _conditions_in(gap.script) and not _CONDITION.search(prose):
+        yield Fault("`when` could turn a step off, and the prose states no condition", "remove it")
     checks, extracts = _checks_of(drafted), _extracts_of(drafted)
     for line, stated in _stated_checks(prose, drafted.where, vocabulary):
         if not any(_is_same(stated, check) for check in checks):
             yield Fault(f"the prose states the check `{line}`, which is missing", "add it to `asserts` as it is")
     for pattern in _EXTRACTS:
         for found in re.finditer(pattern, prose):
-            is_ours = re.split(r"\W", found["path"])[1] in vocabulary.any_response
-            if is_ours and (found["alias"], found["path"]) not in extracts:
+            if _is_ours(found["path"], vocabulary) and (found["alias"], found["path"]) not in extracts:
                 wanted = f"{found['alias']}: {found['path']}"
-                yield Fault(
-                    f"the prose states the extract `{wanted}`, which is missing", "add it to `extract` as it is"
-                )
+                yield Fault(f"the prose states the extract `{wanted}`, which is missing", "add it as it is")
+    # In a todo's code, `response` is a variable of another language.
+    is_todo = " todo" in prose
+    used = [*(check.path.text for check in checks), *(path for _, path in extracts)]
+    for path in () if is_todo else dict.fromkeys(re.findall(_PLAIN_PATH, prose)):
+        if _is_ours(path, vocabulary) and not any(re.match(rf"(?i){re.escape(path)}\b", each) for each in used):
+            yield Fault(f"the prose names `{path}`, which the answer neither checks nor extracts", "add that")
     old = _checks_of(gap.script)
-    adds_check = any(not any(_is_same(earlier, check) for earlier in old) for check in checks)
+    # Every step has to be `ok`, so checking that adds nothing.
+    telling = [check for check in checks if (check.path.text, check.op.name, check.value) != ("ok", "eq", True)]
+    adds_check = any(not any(_is_same(earlier, check) for earlier in old) for check in telling)
     # A todo may be a setter and no more.
-    adds_extract = " todo" in prose and bool(extracts - _extracts_of(gap.script))
+    adds_extract = is_todo and bool(extracts - _extracts_of(gap.script))
     if gap.is_acceptance and not adds_check and not adds_extract:
         yield Fault("the answer adds no check for the acceptance", "state it under `asserts`")
+
+
+def _is_ours(path: str, vocabulary: Vocabulary) -> bool:
+    """Return whether a path that starts with `response.` is a starmap's, unlike `response.json()`."""
+    return re.split(r"\W", path)[1] in vocabulary.any_response
+
+
+def _conditions_in(script: Script) -> int:
+    return sum(step.when is not None for step in _steps_in(script.steps))
 
 
 def _steps_in(steps: Iterable[Step]) -> Iterator[Step]:

@@ -8,9 +8,11 @@ import textwrap
 from collections.abc import Iterable
 
 from ...errors import Fault, Source
-from ...masking.names import is_secret_name
+from ...masking.names import BUILT_IN_NAMES, is_secret_name
 from ...masking.secrets import Secrets
 from ...masking.spans import MASK
+from ...masking.written import find_written
+from ..records import SYMBOLS
 from ..vocabulary import built_in_toolkit
 from .endpoint import KEY_VARIABLE, Message
 from .gaps import Gap
@@ -64,11 +66,12 @@ class Prompter:
 
     def __init__(self, source: Source) -> None:
         text = "\n".join(source.lines)
+        without_paths = _PATH_AS_VALUE.sub(_PATH_STAND_IN, text)
         self._secrets = Secrets()
-        self._secrets.learn_source(_PATH_AS_VALUE.sub(_PATH_STAND_IN, text))
+        self._secrets.learn_source(without_paths)
         self._secrets.learn({name: value for name, value in os.environ.items() if name.startswith("STARMAP_")})
         self._secrets.add(os.environ.get(KEY_VARIABLE))
-        self._in_sentences = sorted(_secrets_in_sentences(text), key=len, reverse=True)
+        self._in_sentences = sorted(_secrets_in_sentences(without_paths), key=len, reverse=True)
         self._lines = self.masked(text).split("\n")
 
     def masked(self, text: str) -> str:
@@ -111,13 +114,16 @@ def _secrets_in_sentences(text: str) -> set[str]:
         if not found["name"].isascii() or is_secret_name(found["name"])
     )
     values = {found["quoted"] or found["bare"] for found in named}
+    # Reports mask a short secret only at its own field, but prose may repeat it. A plain word could be any word.
+    written = (text[start:end] for start, end in find_written(text, BUILT_IN_NAMES))
+    values |= {value for value in written if not re.fullmatch("[a-z]+", value)}
     return {value for value in values if len(value) >= 4 and not re.match(r"response\.|/|\s", value)}
 
 
 def _guide(prose: str) -> str:
     """Return the format in short. Protocols other than HTTP are described only if the prose names them."""
     vocabulary = built_in_toolkit().vocabulary
-    ops = ", ".join(name for name in vocabulary.ops if name not in ("eq", "ne", "gt", "ge", "lt", "le"))
+    ops = ", ".join(name for name in vocabulary.ops if name not in SYMBOLS)
     words = set(re.findall("[a-z]+", prose.lower().replace("websocket", "ws").replace("mail", " smtp imap ")))
     others = [
         f"- {kind}: {', '.join(sorted(fields))}. Under response: {', '.join(vocabulary.shapes[kind])}."
