@@ -42,13 +42,11 @@ class Explainer:
 
     def source(self, problem: Problem) -> str:
         """Return the line that the problem is on. A short secret that it states as the expected value is masked."""
-        line, checked = self.display.source(problem.where), problem.checked
-        if checked is None or not isinstance(checked.check.value, str | int | float):
-            return line
-        if MASK not in self.display.expected(checked.expected, checked.check.path.trail, checked.check.op.name):
-            return line
-        before, found, after = line.rpartition(as_text(checked.check.value))
-        return before + MASK + after if found else line
+        checked, secret = problem.checked, ""
+        if checked and isinstance(checked.check.value, str | int | float):
+            shown = self.display.expected(checked.expected, checked.check.path.trail, checked.check.op.name)
+            secret = as_text(checked.check.value) if MASK in shown else ""
+        return self.display.source(problem.where, secret)
 
     def path(self, path: Path) -> str:
         return printable(cut(self.display.secrets.source(path.text), 300))
