@@ -75,31 +75,34 @@ class Ahead:
     def launch(self, current: TaskItem) -> None:
         """Start the present file and those after it, up to the first that can't go ahead."""
         lanes = []
-        for candidate in self._from(self.candidates[current.file]):
-            if not candidate.jobs:
-                if not self._may_go(candidate) or not (lane := self._lane(candidate)):
+        for task in self._from(current):
+            if not (candidate := self.candidates[task.file]).jobs:
+                if not self._may_go(candidate, task) or not (lane := self._lane(candidate)):
                     break
                 lanes.append(lane)
                 self.launched.append(candidate)
         if lanes:
             self.driver.wait(self.overlap.add(lanes))
 
-    def _from(self, first: Candidate) -> Iterable[Candidate]:
-        yield first
+    def _from(self, current: TaskItem) -> Iterable[TaskItem]:
+        """Yield the next task of each file, and perhaps more of them, up to the first Python test."""
+        yield current
         if self.queued is None:
-            following = first.following
+            following = self.candidates[current.file].following
             while following:
-                yield following
+                yield following.tasks[0]
                 following = following.following
             return
         for item in self.queued():
             if not isinstance(item, TaskItem):
                 return
-            yield self.candidates[item.file]
+            yield item
 
-    def _may_go(self, candidate: Candidate) -> bool:
+    def _may_go(self, candidate: Candidate, first: TaskItem) -> bool:
         if candidate.keeps_its_turn is None:
-            candidate.keeps_its_turn = self._examine(candidate)
+            # After an xdist worker has crashed, another gets only the rest of its file.
+            is_whole = first is candidate.tasks[0] or candidate.tasks[0].verdict
+            candidate.keeps_its_turn = not is_whole or self._examine(candidate)
         if candidate.keeps_its_turn or not self.runs.is_set_up:
             return False
         # pytest sets a session fixture up when it comes to the first test that uses it, and not before.

@@ -13,7 +13,15 @@ from .failures import CheckFailed
 from .task import LoadedFile, TaskItem
 
 OWN_FIXTURES = ("request", "starmap_loop", "starmap_round", "starmap_item")
-_OPTIONS = {"setuponly": "--setup-only", "usepdb": "--pdb", "trace": "--trace", "reruns": "--reruns"}
+_OPTIONS = {
+    "setuponly": "--setup-only",
+    "usepdb": "--pdb",
+    "trace": "--trace",
+    "stepwise": "--sw",  # It resumes at the latest failure, so one that ran ahead would hide the first.
+    "reruns": "--reruns",
+    "force_reruns": "--force-reruns",
+    "retries": "--retries",
+}
 _UNDERSTOOD_MARKS = ("skip", "usefixtures", "xdist_group", "timeout")
 # pytest itself, and the installed plugins that are known not to skip a task when they set it up.
 _NEVER_SKIP = {"_pytest", "pytest_starmap", "pytest_asyncio", "anyio", "pytest_randomly", "pytest_cov"}
@@ -42,7 +50,9 @@ def file_obstacle(file: LoadedFile, tasks: list[TaskItem], definitions: dict[str
                 return f"the mark `{mark.name}` can't be evaluated early"
     if file.node.ihook.pytest_starmap_prose.get_hookimpls() and any(script.prose for script in _scripts(file, tasks)):
         return "pytest_starmap_prose may give steps that need fixtures"
-    return next(_skipping_hooks(file), "")
+    if any(timeout_of(task)[0] for task in tasks) and file.library.usage(*_scripts(file, tasks)).fixtures:
+        return "pytest-timeout would count the time of its `call` against other tasks, which wait for the same thread"
+    return next(_hooks_around_tests(file), "")
 
 
 def _is_understood(mark: pytest.Mark) -> bool:
@@ -60,20 +70,21 @@ def _scripts(file: LoadedFile, tasks: Iterable[TaskItem]) -> Iterator[Script]:
         yield from filter(None, (task.prefix, task.body, task.suffix, task.rule))
 
 
-def _skipping_hooks(file: LoadedFile) -> Iterator[str]:
-    """Yield the hooks that may skip a test at the last moment, or prepare something for it."""
+def _hooks_around_tests(file: LoadedFile) -> Iterator[str]:
+    """Yield the hooks that may skip a test at the last moment, or that must run just before or after it."""
     ihook, manager = file.node.ihook, file.node.config.pluginmanager
     installed_packages = {_package(plugin) for plugin, _ in manager.list_plugin_distinfo()}
-    for hook in (ihook.pytest_runtest_protocol, ihook.pytest_runtest_setup, ihook.pytest_runtest_call):
-        for each in hook.get_hookimpls():
+    for name in ("protocol", "setup", "call", "teardown"):
+        for each in getattr(ihook, f"pytest_runtest_{name}").get_hookimpls():
             package = each.function.__module__.partition(".")[0]
             if package in _NEVER_SKIP:
                 continue
             is_installed = package in installed_packages
             # Installed plugins wrap these hooks to measure and report. They skip in a plain pytest_runtest_setup.
-            if not is_installed or (hook.name == "pytest_runtest_setup" and not (each.wrapper or each.hookwrapper)):
+            if not is_installed or (name == "setup" and not (each.wrapper or each.hookwrapper)):
                 owner = package if is_installed else os.path.basename(each.function.__code__.co_filename)
-                yield f"{hook.name} of {owner} may skip a task"
+                effect = "clean up after" if name == "teardown" else "skip"
+                yield f"pytest_runtest_{name} of {owner} may {effect} a task"
 
 
 def _package(plugin: object) -> str:
