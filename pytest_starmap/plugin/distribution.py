@@ -11,6 +11,7 @@ from typing import Any
 import pytest
 from xdist.scheduler import LoadScheduling, LoadScopeScheduling
 
+from . import internals
 from .claims import is_starmap
 from .coverage import coverage_report
 from .options import jobs_of
@@ -116,6 +117,7 @@ class Controller:
         """Stop the workers, and go on taking their reports while they clean up."""
         if count > 1:
             raise KeyboardInterrupt(reason)
+        internals.outlive_terminal(self.config)
         distributor: Any = self.config.pluginmanager.getplugin("dsession")
         distributor.shouldstop = distributor.shouldstop or reason
         # By way of its queue, since this thread may be in the middle of writing to a worker.
@@ -143,8 +145,12 @@ def _interactor(config: pytest.Config) -> Any:
 def queued_items(session: pytest.Session) -> list[pytest.Item]:
     """In a worker: return the tests that it will run after the present one."""
     interactor = _interactor(session.config)
-    with interactor.torun.lock() as queue:
-        indices = [interactor.nextitem_index, *queue]
+    waiting = getattr(interactor, "torun", None)
+    if waiting is None:  # before xdist 3.2, where a worker's files therefore don't overlap
+        return []
+    is_plain_queue = not hasattr(waiting, "lock")  # before xdist 3.7
+    with waiting.mutex if is_plain_queue else waiting.lock() as queue:
+        indices = [getattr(interactor, "nextitem_index", None), *(waiting.queue if is_plain_queue else queue)]
     return [session.items[index] for index in indices if isinstance(index, int)]
 
 

@@ -7,11 +7,12 @@ import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from ..report.failure import Block
+if TYPE_CHECKING:
+    from ..report.failure import Block
 
 
 @functools.cache
@@ -181,3 +182,28 @@ def write_uncaptured(config: pytest.Config, text: str) -> None:
         file = config.get_terminal_writer()._file
         file.write(text)
         file.flush()
+
+
+class _MayBeGone:
+    """A file that drops what it can't write."""
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+
+    def write(self, text: str) -> None:
+        with contextlib.suppress(OSError):
+            self._file.write(text)
+
+    def flush(self) -> None:
+        with contextlib.suppress(OSError):
+            self._file.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._file, name)
+
+
+def outlive_terminal(config: pytest.Config) -> None:
+    """Let the reports reach JUnit even if the signal that stops the run has closed the terminal, or ended `tee`."""
+    if config.pluginmanager.has_plugin("terminalreporter"):
+        writer: Any = config.get_terminal_writer()
+        writer._file = _MayBeGone(writer._file)
