@@ -97,13 +97,13 @@ class Session:
             return await stage.work(stage)
         except (Fault, Faults) as error:
             return [unrunnable("set-up", stage.where, error)]
-        except (asyncio.CancelledError, GeneratorExit):
-            raise
         except BaseException as error:
             return [unrunnable("set-up", stage.where, self.stopped_by(error, stage))]
 
     def stopped_by(self, error: BaseException, stage: Stage) -> Stopped:
         """End a stage for an exception that no step expects: pytest.fail() in a hook, say, or a bug of ours."""
+        if _ends_this_coroutine(error):
+            raise error
         told = describe(error).removeprefix("Failed: ")
         if isinstance(error, Exception):
             # pytest's own traceback would show the secrets among our frames' variables.
@@ -117,13 +117,25 @@ class Session:
         """Fail the stages that are running, and from now on let only cleanup start."""
         self.stop_reason = self.stop_reason or reason
         for stage in self._running:
-            stage.brake.pull(reason)
+            if not stage.is_teardown:
+                stage.brake.pull(reason)
 
     def abandon(self) -> None:
         """After `stop`: give up the cleanup too."""
         self.is_abandoned = True
         for stage in self._running:
             stage.brake.pull(self.stop_reason, is_final=True)
+
+
+def _ends_this_coroutine(error: BaseException) -> bool:
+    """Tell our own cancellation from that of something which users' code awaited, after which cleanup is due."""
+    if not isinstance(error, asyncio.CancelledError):
+        return isinstance(error, GeneratorExit)
+    try:
+        task = asyncio.current_task()
+    except RuntimeError:  # a dry run has no loop
+        return False
+    return bool(task and task.cancelling())
 
 
 def _with_stop_told(stage: Stage, failed: list[Outcome]) -> list[Outcome]:

@@ -27,6 +27,7 @@ class Stage:
     work: Callable[[Stage], Awaitable[list[Outcome]]]  # gives the outcomes that failed
     where: Where  # of the step that is running, or that ran last
     is_cleanup: bool = False
+    is_teardown: bool = False  # a step in a fixture's teardown, whose later lines a failure would lose
     brake: Brake = field(default_factory=Brake)
     journal: Journal = field(default_factory=Journal)
     failed: list[Outcome] = field(default_factory=list)
@@ -34,6 +35,8 @@ class Stage:
     started: float = 0.0  # seconds since the epoch; 0 until somebody runs it
     has_begun: bool = False  # its work began, which after a signal it does not
     seconds: float = 0.0
+    seconds_queued: float = 0.0  # the part of those in which it waited for the users' thread to be free
+    served_at: float = 0.0  # when that thread last finished something for it, by time.perf_counter()
     is_done: bool = False
     is_ahead: bool = False  # it began before pytest came to it
     is_reported: bool = False  # a test has taken it into its report

@@ -87,8 +87,6 @@ class StepRun:
             outcome = await (self._repeated(step.repeat_while) if step.repeat_while else self._polled())
         except Fault as fault:
             outcome = context.record(Outcome(step, context.role).fail(fault))
-        except (asyncio.CancelledError, GeneratorExit):
-            raise
         except BaseException as error:
             outcome = context.record(Outcome(step, context.role).fail(context.session.stopped_by(error, context.stage)))
         if outcome.problems and not outcome.variables:

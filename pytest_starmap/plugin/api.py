@@ -145,7 +145,8 @@ class Starmap:
         except (Fault, Faults) as error:
             raise StarmapError(self._report([unrunnable("body", where, error)])) from None
         # After a signal, a fixture's teardown must still be able to clean up.
-        stage = driver.run(Stage(work, where, is_cleanup=bool(driver.stop_reason)), dry)
+        is_teardown = bool(driver.turn and driver.turn.phase == "teardown")
+        stage = driver.run(Stage(work, where, is_teardown or bool(driver.stop_reason), is_teardown), dry)
         if state.context.used_suffixes:
             state.item.addfinalizer(lambda: self._run_used_suffixes(state, where))
         if stage.escape:

@@ -31,8 +31,6 @@ class Ending:
             return
         self.has_begun, self.driver.pytest_session = True, session
         self.driver.signals.take()
-        if self.driver.is_in_users_code:
-            self.driver.signals.release(signal.SIGINT)
         if self.is_worker:
             from .distribution import listen_for_stop, queued_items
 
@@ -46,11 +44,19 @@ class Ending:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        """Note whose turn it is. A Python test has Python's own Ctrl-C."""
+        """Note whose turn it is. A test that does not use the engine has Python's own Ctrl-C."""
         self.driver.turn = Turn(item)
-        self.driver.is_in_users_code = is_python = not isinstance(item, TaskItem)
-        if self.has_begun:
-            (self.driver.signals.release if is_python else self.driver.signals.take)(signal.SIGINT)
+        self.driver.is_in_users_code = not isinstance(item, TaskItem)
+        if self.has_begun and _uses_engine(item):
+            self.driver.signals.take(signal.SIGINT)
+        else:
+            self.driver.signals.release(signal.SIGINT)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> None:
+        """Fixtures that may clean up through the engine get to finish, as suffixes do."""
+        if _uses_engine(item):
+            self.driver.is_in_users_code = False
 
     def end(self, session: pytest.Session, error: BaseException | None) -> bool:
         """Finish after pytest's loop, which may have raised. Return whether that error is dealt with."""

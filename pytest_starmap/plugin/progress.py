@@ -46,17 +46,17 @@ class Progress:
 
     def draw(self) -> None:
         if (now := time.monotonic()) - self._drawn_at < _EVERY_SECONDS:
-            return None
+            return
         self._drawn_at = now
         lasting = [activity for activity in list(self.activities) if now - activity.started > _AFTER_SECONDS]
         if not lasting:
-            return self.erase()
+            self.erase()
+            return
         text = f"{describe(lasting[0], now)} ({lasting[0].where})"
         if len(lasting) > 1:
             text += f", and {len(lasting) - 1} more"
         internals.write_uncaptured(self.config, _DRAW.format(printable(text)))
         self._is_shown = True
-        return None
 
     def erase(self) -> None:
         if self._is_shown:

@@ -95,7 +95,7 @@ class Reporting:
         if report.skipped and isinstance(report.longrepr, tuple):
             report.longrepr = (str(task.path), task.planned.task.where.line, report.longrepr[2])
         if turn.seconds_ahead:
-            report.duration += turn.seconds_ahead
+            report.duration = max(report.duration + turn.seconds_ahead, 0)
             report.start, turn.seconds_ahead = report.stop - report.duration, 0
 
     def _mask(self, report: Any, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
