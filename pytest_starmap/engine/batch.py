@@ -137,7 +137,7 @@ class Batch:
             outcome = items[index] = Outcome(items[index].step, role, skipped="cancelled", started=time.time())
             clock = time.perf_counter()
             scope = self.scope.child({"item": self.elements[index]} if self.elements else {}, self.latest)
-            hands_over = bool(outcome.step.use or outcome.step.extracts or self.each_extracts)
+            hands_over = bool(outcome.step.use or outcome.step.extracts or self.step.extracts)
             if not hands_over:
                 self.cancellable.add(worker)
             try:

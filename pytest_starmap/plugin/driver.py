@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import os
 import threading
+import time
 from collections.abc import Callable, Coroutine, Generator
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeVar
@@ -35,7 +36,7 @@ class Turn:
     phase: str = "setup"  # the next to be reported; empty after the teardown
     stages: list[Stage] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)  # those that belong to no stage
-    seconds_ahead: float = 0.0  # what this phase's stages had spent before pytest came to them
+    seconds_ahead: float = 0.0  # the own time of this phase's stages that ran ahead, less pytest's wait for them
     is_interrupted: bool = False
 
 
@@ -78,9 +79,7 @@ class Driver:
     def run(self, stage: Stage, dry: bool = False) -> Stage:
         """Wait for a stage, and make it part of the present test."""
         assert self.turn is not None
-        turn = self.turn
-        if stage.is_ahead and not stage.is_reported:
-            turn.seconds_ahead += stage.seconds_so_far()
+        turn, clock = self.turn, time.perf_counter()
         try:
             if not stage.is_done:
                 work = self.session.run(stage)
@@ -90,7 +89,8 @@ class Driver:
                 stage.is_reported = True
                 turn.stages.append(stage)
                 turn.is_interrupted |= bool(self.stop_reason) and stage.brake.reason == self.stop_reason
-                if self.held:
+                if self.held and stage.is_ahead:
+                    turn.seconds_ahead += stage.seconds - stage.seconds_queued - (time.perf_counter() - clock)
                     self.held.release(stage, turn.item, turn.phase)
         return stage
 
@@ -141,7 +141,10 @@ class Driver:
         return result
 
     def call(self, function: Callable[[], Any], stage: Stage, in_cleanup: bool) -> asyncio.Future[Any]:
+        asked_at = time.perf_counter()
+
         def serve() -> Any:
+            stage.seconds_queued += time.perf_counter() - max(asked_at, stage.served_at)
             outer = self.is_in_users_code, self._is_waiting
             self.is_in_users_code, self._is_waiting = not in_cleanup, False
             try:
@@ -149,6 +152,7 @@ class Driver:
                     return function()
             finally:
                 self.is_in_users_code, self._is_waiting = outer
+                stage.served_at = time.perf_counter()
 
         def serve_or_call() -> Any:
             return serve() if threading.current_thread() is threading.main_thread() else function()
@@ -162,7 +166,9 @@ class Driver:
 
     def stop(self, reason: str, abandon: bool = False) -> None:
         """Fail what is running, and end the run once it is cleaned up. With `abandon`, give up the cleanup too."""
-        self.stop_reason = self.stop_reason or reason
+        if not self.stop_reason:
+            self.stop_reason = reason
+            internals.outlive_terminal(self.config)
         if self.pytest_session:
             self.pytest_session.shouldstop = self.pytest_session.shouldstop or self.stop_reason
         self.portal.soon(self.session.stop, self.stop_reason)
