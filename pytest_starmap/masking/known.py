@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import bisect
-import collections
 import html
 import itertools
 import json
@@ -28,8 +27,9 @@ class KnownValues:
 
     def __init__(self) -> None:
         self.values: set[str] = set()
-        # Spellings are worked out only when something is written, which a run that passes seldom needs.
-        self._unindexed: collections.deque[str] = collections.deque()
+        # The indexes below catch up with this list only when something is written, which a passing run seldom needs.
+        self._in_order: list[str] = []
+        self._spelled = 0  # how many of them are in `_spellings`
         self._lock = threading.RLock()
         self._spellings: set[str] = set()
         # JWTs all begin alike, so a beginning leads to the few lengths to try, and not to the many values.
@@ -39,7 +39,7 @@ class KnownValues:
 
     def add(self, secret: str) -> None:
         if len(secret) >= SHORTEST and secret not in self.values:
-            self._unindexed.append(secret)
+            self._in_order.append(secret)
             self.values.add(secret)
 
     def find(self, text: str) -> list[Span]:
@@ -57,14 +57,14 @@ class KnownValues:
 
     def find_pieces(self, text: str) -> list[Span]:
         """Return what is left of the secrets that pytest has shortened, as in `'s3cr...word'`."""
-        spans = []
+        if "..." not in text or not self.values:
+            return []
+        spans, at = [], 0
         with self._lock:
-            if len(self._forwards) != len(self.values):
-                self._forwards = sorted(self.values.copy())
-                self._backwards = sorted(secret[::-1] for secret in self._forwards)
-            pieces = text.split("...") if self._forwards else []
-            at = 0
-            for before, after in itertools.pairwise(pieces):
+            for secret in self._in_order[len(self._forwards) :]:
+                bisect.insort(self._forwards, secret)
+                bisect.insort(self._backwards, secret[::-1])
+            for before, after in itertools.pairwise(text.split("...")):
                 at += len(before)
                 if size := _longest_start(before[-_LONGEST_PIECE:], self._forwards):
                     spans.append(Span(at - size, at))
@@ -74,8 +74,9 @@ class KnownValues:
         return spans
 
     def _index(self) -> None:
-        while self._unindexed:
-            for spelling in _spellings(self._unindexed.popleft()):
+        for secret in self._in_order[self._spelled :]:
+            self._spelled += 1
+            for spelling in _spellings(secret):
                 if len(spelling) >= SHORTEST:
                     self._spellings.add(spelling)
                     self._lengths_by_head.setdefault(spelling[:SHORTEST], set()).add(len(spelling))

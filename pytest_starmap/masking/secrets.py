@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import math
 import re
@@ -31,7 +32,7 @@ _OTHER_SCHEME = re.compile(r"[A-Za-z][\w-]*+ ++(\S++)")
 class Secrets:
     """The secrets of one process: one that is learned in any task is masked in all later output.
 
-    The engine's thread learns while pytest's thread masks. When `enabled` is false, nothing is learned or masked.
+    The engine's thread learns while pytest's thread masks. When `enabled` is false, nothing is masked.
     """
 
     def __init__(self, extra_names: Collection[str] = (), enabled: bool = True) -> None:
@@ -48,11 +49,11 @@ class Secrets:
 
     # Judging. These answers depend neither on what was learned nor on `enabled`.
 
-    def holds_any(self, value: Any, name: str = "", beside: Any = None) -> bool:
+    def holds_any(self, value: Any, beside: Any) -> bool:
         """Return whether a value holds a secret, going by names, by shapes, and by the secrets in the data `beside`."""
-        judge = Secrets(self.extra_names) if beside else _blank(self.extra_names)
+        judge = Secrets(self.extra_names)
         judge.learn(beside)
-        return bool(judge.value(value, name) != _blank((), enabled=False).value(value, name))
+        return bool(judge.value(value) != Secrets(enabled=False).value(value))
 
     def _found_in(self, text: str) -> list[Span]:
         # Requests and responses repeat the same short values.
@@ -62,9 +63,8 @@ class Secrets:
 
     def add(self, value: Any, *names: str) -> None:
         """Remember that a value, and all that is in it, is secret. A short one is masked at fields of these names."""
-        if self.enabled:
-            self._learn(value, "", True, False, None, 0)
-            self._add_short(value, *names)
+        self._learn(value, "", True, False, None, 0)
+        self._add_short(value, *names)
 
     def _add_short(self, value: Any, *names: str) -> None:
         if isinstance(value, str | int) and len(text := str(value)) < SHORTEST:
@@ -72,22 +72,19 @@ class Secrets:
 
     def learn(self, value: Any, name: str = "") -> None:
         """Remember the secrets in a value of the user's that goes by this name."""
-        if self.enabled:
-            self._learn(value, name, self.names.is_secret(name), False, None, 0)
+        self._learn(value, name, self.names.is_secret(name), False, None, 0)
 
     def learn_answer(self, value: Any, name: str = "", most: int | None = None) -> None:
         """Remember the secrets in what a server said. `most` bounds the look at each list."""
-        if self.enabled:
-            self._learn(value, name, self.names.is_secret(name), True, most, 0)
+        self._learn(value, name, self.names.is_secret(name), True, most, 0)
 
     def learn_at(self, value: Any, path: Sequence[str]) -> None:
         """Remember the secrets in what a check found, or expected, at a path."""
-        if self.enabled:
-            self._learn(value, _last_name(path), self.is_secret_path(path), True, None, 0)
+        self._learn(value, _last_name(path), self.names.is_secret_path(path), True, None, 0)
 
     def learn_variable(self, value: Any, name: str, where: Where, path: Sequence[str] = ()) -> None:
         """Remember a variable's value if some step uses it as a credential, or if `path` took it from a secret."""
-        if self.is_secret_path(path):
+        if self.names.is_secret_path(path):
             self._learn(value, _last_name(path), True, False, None, 0)
             self._add_short(value, name)
         for key, part in self.uses.credentials_in(value, name, where):
@@ -96,7 +93,7 @@ class Secrets:
     def learn_derived(self, value: Any, origin: Any) -> None:
         """Remember a digest or a cipher's output if it was made of a secret, since it can often stand in for that."""
         text = origin.decode(errors="replace") if isinstance(origin, bytes) else origin
-        if isinstance(text, str) and self.text(text) != text:
+        if isinstance(text, str) and (self._known.find(text) or self._found_in(text)):
             self.add(value)
 
     def learn_env(self, env: dict[str, Any]) -> None:
@@ -174,6 +171,12 @@ class Secrets:
 
     # Masking
 
+    def always_masking(self) -> Secrets:
+        """Return these same secrets, masked even if the run shows them. That is for files that will be committed."""
+        view = copy.copy(self)
+        view.enabled = True
+        return view
+
     def is_secret_path(self, keys: Sequence[str]) -> bool:
         """Return whether what a path leads to is masked for the path's sake."""
         return self.enabled and self.names.is_secret_path(keys)
@@ -186,7 +189,7 @@ class Secrets:
 
     def pattern(self, text: str) -> str:
         """Mask a user's regex, where `sid=\\w+` is no secret, but a value that a template put in may be."""
-        return cover(text, self._known.find(text))
+        return cover(text, self._known.find(text)) if self.enabled else text
 
     def traceback(self, text: str) -> str:
         """Mask what pytest wrote about Python code, where long values are already cut."""
@@ -247,7 +250,8 @@ class Secrets:
         if isinstance(value, bytes):
             return MASK if is_secret else f"<{len(value)} bytes>"
         text = value if isinstance(value, str) else _spelled(value)
-        if (is_secret or (name, text) in self._short_fields) and not is_ordinary_value(name, text):
+        is_secret = is_secret or (self.enabled and (name, text) in self._short_fields)
+        if is_secret and not is_ordinary_value(name, text):
             return text if _is_placeholder(value) else cover(text, find_in_secret(text, name) + self._known.find(text))
         if self.enabled and name.endswith(("base64", "hex")) and self._encodes_secret(name, text):
             return MASK
@@ -260,17 +264,6 @@ class Secrets:
         except Fault:
             return False
         return self.text(plain) != plain
-
-
-def holds_secret(value: Any, name: str = "") -> bool:
-    """Return whether a value that goes by this name holds a secret, going by the built-in names and shapes alone."""
-    return _blank(()).holds_any(value, name)
-
-
-@functools.cache
-def _blank(extra_names: tuple[str, ...], enabled: bool = True) -> Secrets:
-    """Return a Secrets that is never taught a value."""
-    return Secrets(extra_names, enabled)
 
 
 def _last_name(keys: Sequence[str]) -> str:

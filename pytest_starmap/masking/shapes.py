@@ -123,11 +123,6 @@ def _shaped(text: str) -> Iterator[Span]:
                 break
 
 
-def has_secret_shape(text: str) -> bool:
-    """Return whether text holds something that is a secret under any name, such as a JWT or a private key."""
-    return any(not PLACEHOLDER.match(text, *span) for span in _shaped(text))
-
-
 @functools.cache
 def _name_ends(names: Names) -> re.Pattern[str]:
     """Return a pattern for lower-case text that goes from the stem of a secret name to the name's end."""
