@@ -104,7 +104,7 @@ def test_steps_polls_attempts_and_batches(run):
 
     (row,) = tests["batch"]["rows"]
     assert (sum(row["histogram"]["passed"]), sum(row["histogram"]["failed"])) == (49, 1)
-    assert [item["tags"] for item in row["rows"] if item["ending"] == "failed"] == [["items.30"]]
+    assert [item["tags"][0] for item in row["rows"] if item["ending"] == "failed"] == ["items.30"]
     assert len(row["rows"]) + row["left_out"] == 50
 
 

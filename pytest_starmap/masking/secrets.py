@@ -139,7 +139,7 @@ class Secrets:
             if not isinstance(key, str) or (key == "body_text" and dict.__contains__(mapping, "body_json")):
                 continue
             is_secret_part = is_secret_field(self.names, mapping, key, name, is_secret)
-            if is_secret_part and key in LABELLED and not is_secret:
+            if is_secret_part and key in LABELLED and isinstance(part, str):
                 self._add_short(part, key)  # a path to it does not show its label
             if is_secret_part and isinstance(part, list) and is_login(key, "auth"):
                 part = part[-1:]
