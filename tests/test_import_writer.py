@@ -101,6 +101,7 @@ def test_no_address_or_credential_stays_in_a_starmap(run):
     curl https://api.example.com/h -F client_secret=SECRET11 -H "X-Mac: $(mac --password=x | grep SECRET-1n-a-header)"
     curl https://api.example.com/j -F 'token=SECRET13;type=text/plain' -H 'authority: api.example.com'
     curl https://api.example.com/hooks/T0/SECRETaB3dE5fG7hI9jK1lM3 -e https://app.example.com/a -H 'Origin: https://app.example.com'
+    curl https://api.example.com/k -H "X-Mac: $(login secret=SECRET -u a:SECRET | openssl dgst -hmac 'SECRET')"
     curl "https://ada:SECRET12@$HOST/i" -H 'Host: inner.example.com'
     """
     result = imported("curl", commands)

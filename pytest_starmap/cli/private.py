@@ -26,7 +26,10 @@ _KEY_IN_QUERY = re.compile(r"(?i)[?&](?:key|appid)=((?=[^&\s]*\d)[\w.%-]{16,})")
 _KEY_IN_PATH = re.compile(r"(?<=/)((?=[\w:-]*[a-z])(?=[\w:-]*[A-Z])(?=[\w:-]*\d)[\w:-]*?[^\W_]{20}[\w:-]*)", re.ASCII)
 # As in `set("password", "x")` and `{key: "password", value: "x"}`.
 _PAIR_IN_CODE = re.compile(r"""(?=["']([\w-]+)["']\s*,\s*(?:["']?value["']?\s*:\s*)?["']([^"'\n]+)["'])""")
-_KEY_IN_CALL = re.compile(r"""(?:\bbtoa\(|\b(?:Hmac\w+|encrypt)\([^;\n]*,)\s*["']([^"'\n]+)["']\s*\)""")
+_KEYS_IN_CODE = (
+    re.compile(r"""(?:\bbtoa\(|\b(?:Hmac\w+|encrypt)\([^;\n]*,)\s*["']([^"'\n]+)["']\s*\)"""),
+    re.compile(r""" -(?:hmac|u|-user) +["']?([^\s"'$+][^\s"']*)"""),
+)
 _NAME_BEFORE = re.compile(r"([A-Za-z][\w-]*)(?:\W|Bearer|Basic|value|content|CDATA)*\Z")
 _ORIGIN = re.compile(r"(?i)\b(?:https?|wss?)://[\w.\[\]:-]*[\w\]]")
 _WORD = re.compile(r"[\w.~+-]{6,}")
@@ -48,10 +51,7 @@ def move_to_env(suite: NewSuite) -> None:
         file.description = mentions.removed_from(file.description)
     for task in suite.all_tasks():
         task.description = mentions.removed_from(task.description)
-        task.todos = [
-            Todo(mentions.removed_from(todo.reason), mentions.removed_from_code(todo.code), todo.language)
-            for todo in task.todos
-        ]
+        task.todos = list(map(mentions.removed_from_todo, task.todos))
 
 
 def _move_address(step: NewStep, env: EnvFile) -> None:
@@ -258,11 +258,15 @@ class _Mentions:
         text = _as_prose(self._replaced(text))
         return cover(text, find_secrets(text, is_code=True))
 
-    def removed_from_code(self, code: str) -> str:
-        """Return a todo's code as `removed_from` does, and without what it would have called or signed with."""
+    def removed_from_todo(self, todo: Todo) -> Todo:
+        """Return the todo as `removed_from` would, and without what its code would have called or signed with."""
+        code = self.removed_from(todo.code)
         pairs = [last_group(pair) for pair in _PAIR_IN_CODE.finditer(code) if is_secret_name(pair[1])]
-        code = self.removed_from(cover(code, [*pairs, *map(last_group, _KEY_IN_CALL.finditer(code))]))
-        return _as_prose(self._without_any_address(code))
+        keys = [last_group(key) for pattern in _KEYS_IN_CODE for key in pattern.finditer(code)]
+        # In a shell, unlike JavaScript, a word without quotes is a value.
+        unquoted = find_secrets(code) if todo.language == "sh" else []
+        code = _as_prose(self._without_any_address(cover(code, [*pairs, *keys, *unquoted])))
+        return Todo(self.removed_from(todo.reason), code, todo.language)
 
     def _without_any_address(self, text: str) -> Phrase:
         return replaced(_ORIGIN, text, lambda origin: self._env.keep("site_url", origin[0]))
