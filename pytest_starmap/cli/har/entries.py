@@ -50,9 +50,6 @@ class Recorded:
     def header(self, name: str) -> str:
         return _first(self.headers, name)
 
-    def answer_header(self, name: str) -> str:
-        return _first(self.answer_headers, name)
-
     @property
     def may_make_values(self) -> bool:
         """Whether the request changes data, so that the values in its answer are likely new on each run."""

@@ -127,9 +127,6 @@ def _own(claim: Claim, data: Callable[[Term], Value]) -> Schema:
     if isinstance(value, RegexLiteral):
         flags = "".join(flag for flag in "ims" if flag in value.flags)
         return {"type": "string", "pattern": f"(?{flags}){value.source}" if flags else value.source}
-    if op == "subset" and isinstance(wanted := data(value), dict):
-        parts = {key: {"const": part} for key, part in wanted.items()}
-        return {"type": "object", "required": list(wanted), "properties": parts}
     if op == "schema" and isinstance(given := data(value), dict) and "$ref" not in repr(given):
         return given
     in_list = {"type": "array", "contains": {"const": data(value)}}
