@@ -82,6 +82,7 @@ SCRIPTS = [
     ("pm.expect(j.tags.length).to.be.above(0)", answer(tags={"error": "x"})),
     ("pm.expect(Object.keys(j.owner).length).to.eql(2)", answer(owner={"id": 1})),
     ("pm.expect(j.price).to.be.within(1, 5)", answer(price="4")),
+    ("pm.expect(j.price).to.not.be.within(1, 2)", answer(price="4")),
     ("pm.expect(j.price).to.be.closeTo(4, 0.6)", answer(price=4.7)),
     ("pm.expect(j.owner.email).to.match(/^\\w+@[a-z.]+$/i)", answer(owner={"email": "adé@example.com"})),
     ("pm.expect(j.name).to.match(/tea$/)", answer(name="tea\n")),

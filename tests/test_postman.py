@@ -57,6 +57,7 @@ def test_each_script_passes_a_good_answer_and_fails_a_wrong_one(run, server):
         ("pm.test('a', function () { pm.expect(1)", "not valid JavaScript"),
         ("pm.expect(pm.response.json().id).to.be.a('integer')", "`a`"),
         ("pm.expect(pm.response.json()).to.equal({id: 7})", "never finds them equal"),
+        ("pm.response.to.have.jsonSchema({$schema: 'http://json-schema.org/draft-04/schema#'})", "draft-07"),
         ("pm.expect(pm.response.json().id).to.be.posative", "`.posative`"),
         ("pm.expect(new Date(pm.response.json().at).getTime()).to.be.above(0)", "a date"),
         ("pm.expect(pm.request.url).to.equal('/good')", "pm.request.url"),
@@ -206,6 +207,12 @@ def test_a_credential_in_a_script_goes_to_the_env(run, server):
     (sent,) = server.take()
     assert [base64.b64decode(sent.header(name)) for name in "ab"] == [b"ada:in-a-local", b"ada:in-a-call"]
     assert json.loads(sent.header("c"))["password"] == "in-a-literal"
+
+
+def test_a_login_that_gives_a_token_still_passes_its_cookies_on(run):
+    login = item("Log in", "https://shop.example/a", "pm.environment.set('token', pm.response.json().token)")
+    result = import_collection(collection(login, item("Refresh", "https://shop.example/b")))
+    assert "# name: refresh\n\n# needs: log_in\n" in result.starmaps
 
 
 def test_a_todo_holds_no_credential_and_no_address(run):

@@ -51,7 +51,7 @@ def _session_links(tasks: Sequence[ImportedTask]) -> dict[int, int]:
     for index, imported in enumerate(tasks):
         if latest is not None and not _has_credentials(imported.task):
             links[index] = latest
-        if imported.may_set_cookies and imported.task.skip is None and not _gives_token(imported):
+        if imported.may_set_cookies and imported.task.skip is None:
             latest = index
     return links
 
@@ -60,14 +60,6 @@ def _has_credentials(task: NewTask) -> bool:
     request = task.steps[0].request or {}
     names = [str(name).lower() for name in request.get("headers", ())]
     return "auth" in request or any(is_secret_name(name) and "srf" not in name for name in names)
-
-
-def _gives_token(imported: ImportedTask) -> bool:
-    """Return whether a login hands out a token, and says nothing of cookies."""
-    if imported.saved.example_sets_cookie or any("cookie" in s.code.lower() for s in imported.saved.settings.after):
-        return False
-    aliases = [alias for step in imported.task.steps for alias in step.extract]
-    return any(("token" in alias or "jwt" in alias) and "srf" not in alias for alias in aliases)
 
 
 def _runs(tasks: Sequence[ImportedTask], links: set[tuple[int, int]]) -> list[list[int]]:

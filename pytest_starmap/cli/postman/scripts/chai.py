@@ -101,7 +101,7 @@ def chain_call(trace: Trace, chain: Expectation, name: str, arguments: Sequence[
 def _assertion(trace: Trace, chain: Expectation, name: str, arguments: Sequence[Term]) -> Predicate:
     subject, value = chain.subject, argument(arguments)
     if name in _ORDERS or name in ("within", "closeTo", "approximately"):
-        return _range(trace, length_of(subject) if "length" in chain.flags else subject, name, arguments)
+        return _range(trace, chain, name, arguments)
     match name:
         case "eql" | "eqls":
             return claim(subject, "eq", value)
@@ -141,10 +141,11 @@ def _by_value(chain: Expectation, value: Term) -> Term:
     return value
 
 
-def _range(trace: Trace, subject: Term, name: str, arguments: Sequence[Term]) -> Predicate:
+def _range(trace: Trace, chain: Expectation, name: str, arguments: Sequence[Term]) -> Predicate:
+    subject = length_of(chain.subject) if "length" in chain.flags else chain.subject
     first, second = argument(arguments), argument(arguments, 1)
-    if first.kind != "number":
-        # An assert would also order two texts, which chai refuses.
+    if first.kind != "number" or "not" in chain.flags:
+        # chai orders only numbers, with or without `not`. An assert would also order two texts.
         trace.demand(has_type(subject, "number"))
     if name in _ORDERS:
         return claim(subject, _ORDERS[name], first)

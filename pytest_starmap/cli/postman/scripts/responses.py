@@ -84,5 +84,7 @@ def response_assertion(trace: Trace, name: str, arguments: Sequence[Term]) -> Pr
                 found = nested_member(trace, BODY_JSON, text_of(first, "a path"))
             return claim(found, "eq", arguments[1]) if len(arguments) > 1 else claim(found, "exists")
         case "jsonSchema", _ if isinstance(first, ObjectLiteral):
+            if (draft := dict(first.entries).get("$schema")) and "draft-07" not in text_of(draft, "a `$schema`"):
+                raise Untranslatable("a `$schema` other than draft-07, with which `jsonSchema` always fails")
             return claim(BODY_JSON, "schema", first)
     raise Untranslatable(f"this use of `pm.response.to.have.{name}`")
