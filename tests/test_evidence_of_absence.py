@@ -59,7 +59,8 @@ HOLDS = [
     "~.opened 应为 3", "~.opened应等于3", "~.opened不应为4", "~.items 不为空", "~.none应为空", "~.gone不存在", "~.never包含eve", "~.never 应不包含 x",
     "~.items|len不小于2", "~.opened 不大于 3", "~.items[?id大于1]存在", "~.never != [DONE]",
     "~|jsonpath:$..secret|len == 0", "~|jsonpath:$..secret empty", '~|jsonpath:"$.none[*].id" empty', "~|jsonpath:$.nil.a not_exists", "~.items.0._id not_exists",
-    "~.gone matches <string?>", "~.user|keys not_contains Role", "~.page|xpath:\"//p[@id='b']\" not_exists", "~.soap|xpath://Fault[@detail] not_exists",
+    "~.at == {{ ~.times | min }}", "~.at == {{ ~.times | sort(reverse=true) | last }}", "~.items.1.title == {{ ['b', 'A'] | max }}", "~.opened == {{ 3 if 1 < 2 < 3 != 4 else 0 }}",
+    "~|jsonpath:\"$.times[?@ > '2028-01-01']\" empty", "~.gone matches <string?>", "~.user|keys not_contains Role", "~.page|xpath:\"//p[@id='b']\" not_exists", "~.soap|xpath://Fault[@detail] not_exists",
     '~.at < "2027-01-04T10:00:00Z[UTC]"', '~.at < "2027-01-04 10:00:00 +0000 UTC"', '~.at < "Mon, 04 Jan 2027 05:00:00 EST"', '~.naive < "2027-W01-2"',
 ]  # fmt: skip
 FAILS = [
@@ -99,6 +100,8 @@ FAILS = [
     ("~|jsonpath:$..titel not_contains private", "nothing has that name"), ("~|jsonpath:$.usr.password not_exists", "did you mean `user`?"),
     ("~|jsonpath:$.items.title not_exists", "has no keys"), ("~|jsonpath:$.rows[*].title not_exists", "to look in"), ("~|jsonpath:$.text[*] empty", "has no elements"),
     ('~|jsonpath:"$.items[?length(@.labels) > 0]" empty', "no element has"), ('~|jsonpath:"$.items[?@.id == $.opend]" empty', "no element has"),
+    ("~|jsonpath:\"$.times[?@ < '2027-01-04T09:45:00Z']\" empty", "by its characters"), ("~|jsonpath:\"$.sizes[?@ > '9']\" empty", "by its characters"),
+    ("~.nine == {{ ~.sizes | max }}", "|float"), ("~.opened == {{ 3 if '1' < ~.nine > '10' else 0 }}", "|float"),
     ("~.user.Password not_exists", "slip for `password`"), ("response.headers.content_type not_exists", "slip for `content-type`"),
     ("~.items[?@ contains private] not_exists", "only at the keys"), ("~.usr.role matches <integer?>", "slip for `user`"),
     ("~.soap|xpath://Fault[@status=7] not_exists", "no `Fault` has `status`"), ("~.soap|xpath:string(//Falt) != bad", "did you mean `Fault`?"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import Any
 from ..errors import Fault
 from ..values.data import MISSING, a_type
 from ..values.numbers import parse_float
+from ..values.ordering import sizes
 from ..values.patterns import Pattern
 from .absence import NoEvidence, is_blank, keys_of, resembling, why_never_among, why_never_equal
 
@@ -167,5 +169,21 @@ def _demand_evidence(expression: Any, elements: list[Any], root: Any) -> None:
             reasons = [why_never_among(literals[0], others)]
         else:
             reasons = [why_never_equal(value, literals[0]) for value in values if not is_blank(value)]
+            reasons += [_why_misordered(value, literals[0]) for value in values if is_comparison]
         if reason := next(filter(None, reasons), ""):
             raise NoEvidence(reason)
+
+
+def _why_misordered(value: Any, bound: Any) -> str:
+    """Return why JSONPath, which orders all text by its characters, misjudges these two."""
+    if not (value and isinstance(value, str) and isinstance(bound, str)):
+        return ""
+    try:
+        left, right = sizes([value, bound])
+    except Fault:
+        left, right = value, bound  # `|float` is not to be had here, so only a wrong answer is refused
+        with contextlib.suppress(ValueError):
+            left, right = float(value), float(bound)
+    if (left < right, left > right) == (value < bound, value > bound):
+        return ""
+    return "JSONPath orders text by its characters, which misleads here; filter with [?key > value] in the path"

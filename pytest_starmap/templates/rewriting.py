@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable
 from typing import Any
@@ -44,6 +45,13 @@ INSERTED = {
 
 def _call(name: str, *args: nodes.Expr) -> nodes.Call:
     return nodes.Call(nodes.Name(name, "load"), list(args), [], None, None)
+
+
+def _comparison(left: nodes.Expr, operand: nodes.Operand) -> nodes.Expr:
+    if operand.op in ORDERINGS:
+        return _call("is_ordered", left, nodes.Const(operand.op), operand.expr)
+    holds = _call(_COMPARING[operand.op], left, operand.expr)
+    return holds if operand.op in ("eq", "in") else nodes.Not(holds)
 
 
 class Rewriter(NodeTransformer):
@@ -101,12 +109,8 @@ class Rewriter(NodeTransformer):
 
     def visit_Compare(self, node: nodes.Compare) -> nodes.Node:
         self.generic_visit(node)
-        if len(node.ops) > 1:
-            return node
-        if (operand := node.ops[0]).op in ORDERINGS:
-            return _call("is_ordered", node.expr, nodes.Const(operand.op), operand.expr)
-        holds = _call(_COMPARING[operand.op], node.expr, operand.expr)
-        return holds if operand.op in ("eq", "in") else nodes.Not(holds)
+        lefts = [node.expr, *(operand.expr for operand in node.ops)]
+        return functools.reduce(nodes.And, map(_comparison, lefts, node.ops))
 
     def visit_Getattr(self, node: nodes.Getattr | nodes.Getitem) -> nodes.Node:
         key = node.attr if isinstance(node, nodes.Getattr) else getattr(node.arg, "value", None)

@@ -15,6 +15,7 @@ from ..errors import suggest
 from ..values.convert import to_bool, to_float, to_int
 from ..values.data import MISSING, Lazy, as_text, derived_from, dumps, is_number
 from ..values.numbers import ARITHMETIC, exact, from_decimal, total
+from ..values.ordering import ranks, sizes
 from .conditions import are_equal, as_condition, is_in, is_ordered
 from .sizes import Unset, allow, foresee, foresee_operator, settle
 from .urltext import Encoded, Gapped, joined, keeping_gaps
@@ -61,6 +62,21 @@ def _strict(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     return guarded
 
 
+def _by_meaning(jinja_filter: Callable[..., Any], order: Callable[[list[Any]], list[Any]]) -> Callable[..., Any]:
+    """Return `min`, `max` or `sort` that orders a list of texts as the suffix does, so that dates are instants."""
+
+    @functools.wraps(jinja_filter)
+    def ordered(environment: Any, values: Any, *args: Any, **kwargs: Any) -> Any:
+        if args or "attribute" in kwargs or not (isinstance(values, list) and values):
+            return jinja_filter(environment, values, *args, **kwargs)
+        if not all(isinstance(value, str) for value in values):
+            return jinja_filter(environment, values, **kwargs)
+        chosen = jinja_filter(environment, list(zip(order(values), values, strict=True)), attribute=0, **kwargs)
+        return [value for _, value in chosen] if isinstance(chosen, list) else chosen[1]
+
+    return ordered
+
+
 def _defined(value: Any) -> Any:
     return value if isinstance(value, Lazy) else settle(value)[0]
 
@@ -80,6 +96,8 @@ class Sandbox(ImmutableSandboxedEnvironment):
     def __init__(self) -> None:
         super().__init__(undefined=Unknown, optimized=False)
         self.filters.update(int=to_int, float=to_float, bool=to_bool, sum=self._sum)
+        for name, order in (("min", sizes), ("max", sizes), ("sort", ranks)):
+            self.filters[name] = _by_meaning(self.filters[name], order)
         self.tests.update(_TESTS)
         self.policies["json.dumps_function"] = dumps
         for table in (self.filters, self.tests):
