@@ -13,7 +13,6 @@ from ..checks.records import Check, Checked, Miss, Path
 from ..contracts.recording import Recorder
 from ..contracts.snapshots import Snapshot
 from ..errors import Fault, Where
-from ..masking.secrets import Secrets
 from ..model import Extract, Variable
 from ..protocols.base import Protocol
 from ..templates.dynamic import render
@@ -155,16 +154,12 @@ def _values_to_record(checked: Checked) -> list[Any]:
 
 def _without_secrets(path: Path, outcome: Outcome, scope: Scope, value: Any) -> Any:
     """Return the value with its secrets masked, even if the run shows secrets, since a snapshot is committed."""
-    judge = Secrets(scope.secrets.extra_names)
-    judge.uses = scope.secrets.uses
+    secrets = scope.secrets.always_masking()
     for key, written in scope.env.items():
         with contextlib.suppress(Fault):  # it may need a variable that only other tasks have
-            judge.learn_env({key: render(written, scope)})
-    judge.learn(scope.variables())
-    if isinstance(outcome.result, RequestResult):
-        judge.learn(outcome.result.request)
-    learn_result(outcome.result, judge, most=None)
-    return judge.value_at(scope.secrets.value_at(value, path.trail), path.trail)
+            secrets.learn_env({key: render(written, scope)})
+    learn_result(outcome.result, secrets, most=None)
+    return secrets.value_at(value, path.trail)
 
 
 def excuses_failures(outcome: Outcome) -> bool:
