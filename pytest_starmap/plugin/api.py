@@ -146,9 +146,14 @@ class Starmap:
             raise StarmapError(self._report([unrunnable("body", where, error)])) from None
         # After a signal, a fixture's teardown must still be able to clean up.
         is_teardown = bool(driver.turn and driver.turn.phase == "teardown")
-        stage = driver.run(Stage(work, where, is_teardown or bool(driver.stop_reason), is_teardown), dry)
-        if state.context.used_suffixes:
-            state.item.addfinalizer(lambda: self._run_used_suffixes(state, where))
+        stage = Stage(work, where, is_cleanup=is_teardown or bool(driver.stop_reason), is_teardown=is_teardown)
+        try:
+            driver.run(stage, dry)
+        finally:
+            if state.context.used_suffixes and is_teardown:  # too late for a finalizer
+                self._run_used_suffixes(state, where)
+            elif state.context.used_suffixes:
+                state.item.addfinalizer(lambda: self._run_used_suffixes(state, where))
         if stage.escape:
             raise stage.escape.error
         if any(outcome.is_faulty for outcome in stage.failed):

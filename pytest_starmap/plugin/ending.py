@@ -147,7 +147,7 @@ class Ending:
     def _fail_as_interrupted(self, item: pytest.Item) -> None:
         if isinstance(item, TaskItem):
             self.driver.fail([failure_at(item.planned.task.where, "the task", "error", self.driver.stop_reason)])
-        pytest.fail(self.driver.stop_reason, pytrace=False)
+        raise pytest.fail.Exception(self.driver.stop_reason, pytrace=False) from None
 
     def _speak_for(self, item: pytest.Item) -> None:
         if self.is_worker:
