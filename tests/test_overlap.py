@@ -71,6 +71,7 @@ def test_never_and_python_tests_have_the_process_to_themselves(run, lab):
     [
         ("@pytest.fixture(autouse=True)\ndef fresh(): pass", "the fixture `fresh` has function scope"),
         ("def pytest_runtest_setup(item): pass", "pytest_runtest_setup of conftest.py may skip a task"),
+        ("def pytest_runtest_teardown(item): pass", "pytest_runtest_teardown of conftest.py may clean up after a task"),
         (
             "def pytest_itemcollected(item): item.add_marker(pytest.mark.skipif('False', reason='x'))",
             "the mark `skipif` can't be evaluated early",
@@ -166,17 +167,47 @@ def test_pytest_timeout_counts_each_tasks_own_time(run, lab):
     assert result.verdicts["late"] == "FAILED" and "undo" in lab.paths
 
 
+NAP = "import time\n@pytest.fixture(scope='session', autouse=True)\ndef nap():\n    return lambda seconds: time.sleep(seconds)"
+
+
+def test_a_call_that_blocks_takes_no_time_from_other_tasks(run):
+    quick = fence("", "- sleep: 0.05\n- {call: nap, with: [0]}")
+    suite = {"0.star.md": quick, "1.star.md": "call: nap\nwith: [0.8]", "2.star.md": quick}
+    times = [float(case.get("time")) for case in run(suite, JOBS, conftest=NAP).passes().junit.iter("testcase")]
+    assert [seconds >= 0.8 for seconds in times] == [False, True, False] and min(times) >= 0.05
+    run(quick, JOBS, "-p", "timeout", "--timeout=30", conftest=NAP).passes().says("pytest-timeout would count")
+
+
+def test_stepwise_resumes_at_the_first_failure(run, lab):
+    run({"0.star.md": get("first?status=500&delay=0.05"), "1.star.md": get("second?status=500")}, JOBS, "--sw")
+    run.again(JOBS, "--sw")
+    assert lab.paths == ["first", "first"]
+
+
+def test_a_cancellation_inside_users_async_code_fails_the_task_and_is_cleaned_up(run, lab):
+    conftest = """
+        import asyncio
+
+        @pytest.fixture(scope="session")
+        def gives_up():
+            async def function():
+                raise asyncio.CancelledError
+            return function
+    """
+    run(fence("suffix", get("undo")) + "call: gives_up", JOBS, conftest=conftest).fails("CancelledError", "1 failed")
+    assert lab.paths == ["undo"]
+
+
 @pytest.mark.parametrize("mode", ["load", "loadfile"])
 def test_each_xdist_worker_overlaps(run, lab, mode):
     run(files(6, a=slow("a", 0.7), b=get("b")), "--starmap-jobs=3", "-p", "xdist", "-n", "2", "--dist", mode).passes()
     assert 3 < lab.most_running <= 6
 
 
-def random_file(dice, name):
+def random_file(dice, name, pace):
     def step(path, failing=0.2):
-        return get(
-            f"{name}/{path}?delay={dice.choice([0, 0, 0.01, 0.03])}&status={500 if dice.random() < failing else 200}"
-        )
+        delay = pace * dice.choice([0, 0, 1, 3])
+        return get(f"{name}/{path}?delay={delay}&status={500 if dice.random() < failing else 200}")
 
     lines = [line for line in ("repeat: 2", "stop_on_fail: true", "chain: true") if dice.random() < 0.2]
     lines.append(f"overlap: {dice.choice(['files', 'files', 'tasks', 'tasks', 'tasks', 'never'])}")
@@ -201,12 +232,12 @@ def random_file(dice, name):
 
 
 def test_random_suites_end_the_same_however_they_are_run(run, lab):
-    suite = {f"f{seed:02}.star.md": random_file(random.Random(seed), f"f{seed}") for seed in range(60)}
-    run.write(suite)
+    def suite(pace):
+        return {f"f{seed:02}.star.md": random_file(random.Random(seed), f"f{seed}", pace) for seed in range(60)}
 
     def observe(*args):
         lab.seen.clear()
-        result = run.again("--tb=line", *args)
+        result = run.again("--tb=no", *args)
         cases = [
             (
                 case.get("classname"),
@@ -217,7 +248,9 @@ def test_random_suites_end_the_same_however_they_are_run(run, lab):
         ]
         return cases, sorted(lab.paths)
 
+    run.write(suite(pace=0))  # Delays only shuffle what overlaps.
     serial, sent = observe()
+    run.write(paced := suite(pace=0.01))
     assert {str(tags) for _, _, tags in serial} >= {
         "[]",
         "[('failure', None)]",
@@ -225,6 +258,6 @@ def test_random_suites_end_the_same_however_they_are_run(run, lab):
         "[('skipped', 'pytest.xfail')]",
     }
     assert observe(JOBS) == (serial, sent)
-    for args in ((JOBS, *reversed(suite)), (JOBS, "-p", "xdist", "-n", "2")):
+    for args in ((JOBS, *reversed(paced)), (JOBS, "-p", "xdist", "-n", "2")):
         cases, paths = observe(*args)
         assert (sorted(cases), paths) == (sorted(serial), sent)

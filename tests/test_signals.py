@@ -149,6 +149,58 @@ def test_a_signal_to_a_whole_process_group(run, store, pythons_handlers, number,
         assert_clean_and_red(store, *ended(run, process))
 
 
+def test_junit_is_red_even_if_the_signal_ends_the_reader_of_the_output(run, store, pythons_handlers):
+    run.write(SUITE, ini=INI, env={"base_url": store.url})
+    with started(run) as process:
+        store.reset(("POST", "body"), lambda: (process.stdout.close(), process.terminate()))
+        process.wait(60)
+    assert store.made and not store.things
+    assert "interrupted by SIGTERM" in ElementTree.parse(run.path / "junit.xml").find(".//failure").text
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{"a.star.md": "# fixtures: thing\nsleep: 0"}, {"test_it.py": "def test_it(thing): pass"}],
+    ids=["task", "python"],
+)
+def test_a_fixtures_teardown_finishes_in_spite_of_a_signal(run, store, pythons_handlers, files):
+    conftest = """
+        @pytest.fixture
+        def thing(starmap):
+            made = starmap.batch([{"request": {"method": "POST", "url": "/task"}}] * 2, extract={"ids": "response.body_json.id"})
+            yield
+            for number in made["extract"]["ids"]:
+                starmap.request({"method": "DELETE", "url": f"/task/{number}"})
+    """
+    store.reset(("DELETE", "task"), lambda: os.kill(os.getpid(), signal.SIGINT))
+    result = run(files, conftest=conftest, env={"base_url": store.url}, no_reraise_ctrlc=True)
+    assert (store.made, store.things, result.exit) == (2, set(), 2), result.out
+
+
+def test_what_an_interrupted_python_test_has_used_is_cleaned_up(run, store, pythons_handlers):
+    python = """
+        def test_first(starmap):
+            starmap.request({"timeout": 20}, kind="webhook", during=[{"use": "common.md::used"}])
+    """
+    store.reset(("POST", "used"), lambda: os.kill(os.getpid(), signal.SIGINT))
+    files = {"common.md": SUITE["common.md"], "test_it.py": python}
+    result = run(files, env={"base_url": store.url}, no_reraise_ctrlc=True)
+    assert (store.made, store.things, result.exit) == (1, set(), 2), result.out
+    assert result.junit.find(".//failure").text == "interrupted by SIGINT"
+
+
+def test_fail_fast_lets_items_finish_whose_ids_the_batch_extracts(run, lab):
+    batch = """
+        request: {method: POST, url: /a, params: "{{ item }}"}
+        foreach: [{delay: 0.2}, {status: 500}]
+        concurrency: 2
+        fail_fast: true
+        extract: {made: items.*.response.body_json.path}
+    """
+    run(fence("suffix", get("undo{{ made[0] }}")) + fence("", batch)).fails("1 of 2 items failed")
+    assert lab.paths[-1] == "undo/a"
+
+
 BLOCKS = """
     import pathlib, time
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -41,6 +40,3 @@ class Stage:
     is_ahead: bool = False  # it began before pytest came to it
     is_reported: bool = False  # a test has taken it into its report
     on_done: asyncio.Event | None = None  # made only if somebody has to wait
-
-    def seconds_so_far(self) -> float:
-        return self.seconds if self.is_done or not self.started else time.time() - self.started
