@@ -317,6 +317,21 @@ def test_faults_quote_tables_and_keys_masked(run):
     assert "Zq" not in run(files).is_refused("ada,***", "key: ***", "password: ***}").out
 
 
+def test_a_snapshot_holds_no_secret_by_use_even_if_the_run_shows_secrets(run):
+    text = tasks(
+        login=login(access=None) + "\nasserts: [response.body_json matches login.json]",
+        later="request: {url: /a, auth: {bearer: '{{ access }}'}}",
+    )
+    run(text, "--starmap-update", "--starmap-show-secrets").passes()
+    assert json.loads((run.path / "login.json").read_text()) == {"access": "<string>", "id": "order-12345"}
+
+
+def test_a_short_expected_secret_is_masked_before_its_line_is_cut(run):
+    checks = f"asserts: [response.body_json.pwd|str == 77, kind != {'x' * 222}]"
+    result = run("request: {url: /mirror, json: {pwd: a}}\n" + checks).fails("pwd|str == ***, kind", "more characters)")
+    assert "*** more" not in result.out
+
+
 def test_a_broken_file_is_quoted_masked_by_the_lines_around(run):
     text = "request:\n  url: /a\n  auth:\n    basic:\n      - ada\n      - Zq1: [\n"
     assert "Zq" not in run(text).is_refused("a.star.md").out
