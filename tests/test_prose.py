@@ -26,6 +26,8 @@ def checks(text):
         ("`response.body_json.id` 存在", ("response.body_json.id", "exists", None)),
         ("response.status不应为200", ("response.status", "ne", 200)),
         ("`response.body_json.name` 包含绿茶", ("response.body_json.name", "contains", "绿茶")),
+        ("`response.body_text` 包含账号已经被锁定了", ("response.body_text", "contains", "账号已经被锁定了")),
+        ('response.body_json.to == "Ada <a@b.c>"', ("response.body_json.to", "eq", "Ada <a@b.c>")),
         ("通过标准：response.status 应为 404", ("response.status", "eq", 404)),
         (r"response.body_json.rows.\*.id not_exists", ("response.body_json.rows.*.id", "not_exists", None)),
         (r"response.body_json.\_id exists", ("response.body_json._id", "exists", None)),
@@ -107,6 +109,30 @@ REFUSED = [
     ("Then extract id = response.body_json.id", "looks like an extract"),
     ("```txt\nresponse.body_text regex a(b)\n```", "labelled `txt` is prose"),
     ("## Variables\n\n- a = 1", "lacks its colon"),
+    ("1.response.status == 404", NOT_A_CHECK),
+    ('Then "response.status" == 404', NOT_A_CHECK),
+    ("[response.status][ref] == 404", NOT_A_CHECK),
+    ("Then response.status IN [404]", NOT_A_CHECK),
+    ("response.status (HTTP) == 404", "no operator"),
+    ("response.body_json.name必须为绿茶", "no operator"),
+    ("Then ok eq false", NOT_A_CHECK),
+    ("Verify `response.body_json.name` contains green tea", NOT_A_CHECK),
+    ("| response.body_json.name | contains | green tea |", NOT_A_CHECK),
+    ("最后 `response.body_json.rows` 应为空，否则失败", NOT_A_CHECK),
+    ("然后 response.status 的值应为 404", NOT_A_CHECK),
+    ("Verify that token exists", "`vars.token`"),
+    ("`response.body_json.name` contains Green tea", "several bare words"),
+    ("```starmap\nrequest:\n  query: |\n    { user(id: 1) { name } }\n```", "labelled `starmap` is prose"),
+    ("```js\nresponse.status == 404;\n```", "labelled `js` is prose"),
+    ("```http\nerror.type == timeout\n```", "labelled `http` is prose"),
+    ("```http\nresponse.body_json.return == $a\n```", "labelled `http` is prose"),
+    ("```text\nWait until response.status == 404\n```", NOT_A_CHECK),
+    ("| Extract id = response.size |", "looks like an extract"),
+    ("## sleep: 1 Then go on", "is a heading"),
+    ('request = {"url": "/b", "json": {"to": "<ada@example.com>"}}', "round this address"),
+    ('response.body_text not_contains "see <http://example.com/a>"', "round this address"),
+    ("response.body_json.**id** not_exists", "turned `__` into `**`"),
+    (r"response.body_text regex ^\\d+$", "doubled the backslashes"),
 ]
 
 
@@ -155,8 +181,16 @@ If `response.body_json.next` is null, this is the last page; `response.body_json
 `response.body_json.id` must be stored by the client. `response.body_json.limit` defaults to 20.
 A `limit > 100` is refused, and so is `page == 0`. See <https://example.com/docs?status>=400> or Settings > API.
 The mapping is request.json -> response.body_json, and comments start with `<!--`.
+Extract the token from `response.body_json.token`. The refresh token exists. See our token schema.
+response.status must never be cached by the client.
+The file data.json exists already, and `/api/orders?total>=100` lists the large ones.
+
+### response.body_json
 
 - Python >= 3.11
+- p95 < 200ms
+- response.body_json.id (integer)
+- response.body_json.note: the customer's remark
 - `response.body_json.total`
 - `response.body_json.id`: integer
 - `response.headers.etag` changes with each update
@@ -175,6 +209,8 @@ The mapping is request.json -> response.body_json, and comments start with `<!--
 当 `response.body_json.next` 为空时，表示已经到了最后一页。如果 token 不存在，接口返回 401。
 常见路径：response.status、response.body_json、response.media
 response.body_json 中的金额以分为单位。
+response.body_json.id为订单号。
+response.body_json 包含以下字段：
 
 ```js
 const response = await fetch("/api/orders");
@@ -222,6 +258,19 @@ SELECT id FROM orders
 WHERE total > 100 AND status != 'open'
 ```
 
+```sql
+select id
+from orders
+where total > 100
+```
+
+```js
+switch (true) {
+case response.status >= 500:
+  response.status = 502;
+}
+```
+
 ```http
 GET /api/orders?status=open HTTP/1.1
 Host: example.com
@@ -230,6 +279,8 @@ Host: example.com
 ```sh
 curl -s https://example.com/api/orders | jq 'select(.total > 100)'
 cat token > token.txt
+jq '.total > 100' orders.json
+[[ $total > 100 ]]
 ```
 
 ```

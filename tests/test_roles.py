@@ -128,6 +128,10 @@ def unchecked(text):
         ("## Acceptance\n\n### Status\n\n```yaml rule\n- ok == true\n```", []),
         ("## Acceptance\n\n> It was cheap.", []),
         ("## Acceptance\n\n## It is cheap.", ["## Acceptance"]),
+        ("## Acceptance ##\n\nCheap.", ["Cheap."]),
+        ("<h2>Acceptance</h2>\n\nCheap.", ["Cheap."]),
+        ("Acceptance - it is cheap.", ["Acceptance - it is cheap."]),
+        ("The order waits for\nacceptance.", []),
         ("## Acceptance tests\n\nThey run nightly.", []),
         ("Acceptance of the terms is not tested.", []),
         ("**Acceptance:** it is cheap.", ["**Acceptance:** it is cheap."]),
@@ -143,6 +147,10 @@ def unchecked(text):
 )
 def test_acceptance_that_does_not_run(text, lines):
     assert unchecked(f"{STEP}\n{text}\n") == [lines]
+
+
+def test_an_acceptance_heading_ends_a_told_request():
+    assert unchecked("Send GET /a\n\n## Acceptance\n\nCheap.\n") == [["Cheap."]]
 
 
 def test_acceptance_in_a_note_counts_against_the_task_above_or_else_the_first():

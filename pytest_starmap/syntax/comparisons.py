@@ -27,12 +27,16 @@ _SUFFIX = (
     rf"(?:\s*\|\s*(?:pick|{'|'.join(SUFFIXES)})\b|\|\w++(?!\|))(?::(?:{_QUOTED}|{_INDEX}|\{{[^{{}}]*\}}|[^\s|`])*+)?"
 )
 _TAIL = rf"(?:\.+{_KEY}|{_INDEX}|\(\)|{_SUFFIX})*+"
+_NAME_START = r"(?:(?<![A-Za-z0-9_./])|(?<=\.)(?=response\.|body_))"  # also in `1.response.status`
 # A name with the keys, indexes and suffixes after it. `%s` stands for further names, each followed by `|`.
-SUBJECT = rf"(?<![A-Za-z0-9_./])(?P<root>%s[A-Za-z_][A-Za-z0-9_]*+|\$|\{{\{{[\w. ]+\}}\}})(?P<tail>{_TAIL})"
+SUBJECT = rf"{_NAME_START}(?P<root>%s[A-Za-z_][A-Za-z0-9_]*+|\$|\{{\{{[\w. ]+\}}\}})(?P<tail>{_TAIL})"
 
 SYMBOL = r"[=!<>]==?|<>|=~|~=|[<≠≥≤＞＜]=?|[＝！]＝?|>|=(?!>)"
 _WORD = rf"{CHINESE_OPERATOR.pattern}|(?:not )?[A-Za-z_]+"
-OPERATOR = rf"(?P<gap>(?:[\s`*|)}}:：]|~~)*+)(?:(?P<symbol>{SYMBOL})|(?P<word>{_WORD}))"
+_GAP = r"""(?:[\s`*|)}:："'”」]|~~|的值|字段)*+"""
+OPERATOR = rf"(?P<gap>{_GAP})(?:(?P<symbol>{SYMBOL})|(?P<word>{_WORD}))"
+# Operators that no sentence uses to describe something.
+UNMISTAKABLE_WORD = r"[a-z]+_|\b(?:eq|ne|gt|ge|lt|le)\b|不?应"
 # Words that demand a value, as in `should be 404.` or `不能为空`.
 _DEMAND = r"(?:should|must|shall|equals?|to be)\b|应该|应当|必须|不能|不得"
 _DEMANDED_VALUE = (
@@ -46,6 +50,14 @@ _FIRST_WORD = rf"((?:\[[^\]]*\]|{_TEMPLATE}|[^\s=!<>：])+)\s*(.*)"
 _SENTENCE_ABOUT_CHECK = r"`[^` ]+ [=!<>]+ [^`]+`,? [a-z]+ "
 # Too few words after a path to be a sentence about it.
 _TERSE = r"(?:(?:is|has|not)(?: \S+){2,3}|(?:[!-~]+|为|是)(?: \S+)?)?"
+# A demand whose value is a word or two, as in `should be Tea`.
+_SHORT_DEMAND = (
+    rf"(?:{_DEMAND})(?:(?: \S+){{1,3}}|(?:[为是]|{CHINESE_OPERATOR.pattern}).*|.*(?:{LITERAL}|empty|equal).*)"
+)
+# What follows a path in a list of fields: a remark, a description, or another path.
+_REMARK = r"(?:\s*[(（,，、]|: (?:the|an?) )[^=<>]*"
+# Chinese has no spaces, so the rest of a sentence may look like part of the path's last key.
+_FUSED_SENTENCE = rf"[!-~]*[a-z](?!{_DEMAND})[^\x00-\x7f]{{4,}}"
 # A claim in other words than ours, such as `is not empty` or `greater than 5`.
 _CLAIM = (
     rf"[:：]?\s*(?:(?:is|are|does|not|be|has|than|with|between \S+ and|\w+(?= than| with| {LITERAL}\.?$))\s+)*"
@@ -73,8 +85,10 @@ def is_check(line: str, plain: str, vocabulary: Vocabulary) -> bool:
     words = rest.split()
     if 0 < len(words) <= 2 and len(words[0]) > 3 and one_typo_from(words[0], vocabulary.ops):
         return not is_mentioned or len(words) == 1
+    if is_mentioned or re.fullmatch(_REMARK, plain[subject.end() :]) or re.fullmatch(_FUSED_SENTENCE, plain):
+        return False
     is_terse = re.fullmatch(_TERSE, rest) is not None and not plain.endswith((".", ":"))
-    return not is_mentioned and (is_terse or re.match(rf"{_DEMAND}|\S+ [=!<>]", rest) is not None)
+    return is_terse or re.fullmatch(rf"{_SHORT_DEMAND}|\S+ [=!<>].*", rest) is not None
 
 
 def compares(after: str, is_clear: bool, vocabulary: Vocabulary) -> bool:
@@ -90,19 +104,21 @@ def compares(after: str, is_clear: bool, vocabulary: Vocabulary) -> bool:
         return re.match(rf"{MARKS}(?:{LITERAL}|\w+{_SENTENCE_END})", rest) is not None
     if match["symbol"]:
         return bool(rest.strip())
-    word = match["word"].replace("not ", "not_")
-    if not (op := vocabulary.ops.get(OPERATORS.get(word, word))):
+    word = match["word"].lower() if match["word"].isupper() else match["word"]
+    if not (op := vocabulary.ops.get(OPERATORS.get(word, word.replace("not ", "not_")))):
         return False
-    is_clear = is_clear and not re.search("[`|]", match["gap"])
-    if op.name in ("in", "not_in"):
-        return re.match(rf"{MARKS}(?:[\[(]|\{{\{{|{LITERAL}{_SENTENCE_END})", rest) is not None
-    if "_" in match["word"]:
+    fills_cell = is_clear and "|" in match["gap"] and re.match(r"[\s`*]*\|", rest) is not None
+    if fills_cell or re.search(UNMISTAKABLE_WORD, word):
         return True
+    is_clear = is_clear and not re.search(r"[^\s*:：]", match["gap"])
+    if op.name in ("in", "not_in"):
+        return re.match(rf"{MARKS}(?:[\[(]|\{{\{{|\d+, \d|{LITERAL}{_SENTENCE_END})", rest) is not None
     if op.accepts is None:
         return (is_clear and not rest.startswith("于")) or re.match(_SENTENCE_END, rest) is not None
     if not word.isascii():
         # Of the Chinese operators, only 包含 also describes things, as in 包含当前页的商品.
-        return is_clear or word != "包含" or not re.match(r"[^\x00-\x7f。，]{7}|\w*的", rest)
+        return word != "包含" or not re.match("[以如]下" if is_clear else r"[以如]下|\w*[的、]", rest)
     if is_clear and not re.match(r" (?:the|an?|all|one|is|of) ", rest):
         return True
-    return re.match(rf"{MARKS}(?:{LITERAL}|[^\s`]+?{_SENTENCE_END})", rest) is not None
+    value = r"\{|\S+\.[a-z]" if op.name == "schema" else rf"{LITERAL}|[A-Z][a-z]|[^\s`]+?{_SENTENCE_END}"
+    return re.match(rf"{MARKS}(?:{value})", rest) is not None

@@ -230,8 +230,10 @@ class _Finder:
                 return index + 1
         told = len(self.narration.requests)
         if end := self.narration.read(lines, index, line, text):
-            self.prose.meet_step(is_action=len(self.narration.requests) > told)
-            lines.refuse_rewritten(line)
+            is_action = len(self.narration.requests) > told
+            self.prose.meet_step(is_action)
+            # `Send` reads its URL with or without the brackets that markdownlint adds.
+            lines.refuse_rewritten(line.replace("<", "") if is_action else line)
             return end
         refuse_underline(lines, index, self.fragments)
         refuse_lookalike(line, text, lines.get(index + 1), self.vocabulary)
@@ -250,6 +252,8 @@ class _Finder:
         refuse_heading(level, title, lines, index, self.vocabulary)
         stated = after_acceptance_label(text, is_heading=True)
         self.prose.meet_heading(where, level, is_acceptance=stated is not None)
+        if stated is not None:
+            self.narration.meet_step()
         if stated:
             self.prose.add(where)
         # A single `#` comments a line out.

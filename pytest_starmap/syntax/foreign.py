@@ -17,19 +17,29 @@ from .narrative import is_sentence, would_run
 _OPEN_LANGUAGES = ("", "text", "python")
 # The parts of a check, and of the Markdown round it, that may hold any punctuation.
 _STRING = r""""[^"]*"|'[^']*'|\{\{[^{}]*\}\}|\sregex\s.*|\s#\s.*|\]\([^()]*\)|&\w+;"""
-_STATEMENT = r"(?<!^len)(?<=\w)\(|;\s*$|^\s*(?:SELECT|UPDATE|DELETE FROM|select .* from)\b"
-_CODE = (
-    r"\{\s*$|&&|\|\||=>|===|!==|\w\s:?=\s|^\s*(?://|/\*)"
-    r"|\b(?:if|elif|unless|guard|while|until|return|WHERE|HAVING|AND|OR)\b"
+_STATEMENT = (
+    r"(?<!^len)(?<=\w)\(|;\s*$"
+    r"|^\s*(?:SELECT|UPDATE|DELETE FROM|select .* from|update \w+ set|import|from \S+ import)\b"
 )
+_PUNCTUATION = r"\{\s*$|[\w>]\{|&&|\|\||=>|===|!==|\w\s:?=(?:\s|$)|\$[a-z]|^\s*(?://|/\*)"
+_KEYWORD = (
+    r"^\s*(?:(?:elif|guard|return|case|for \w+ in|where|having) |CHECK \()"
+    r"|(?<!\S)(?:if|unless|while|until|WHERE|HAVING|AND|OR)\b"
+)
+# A program does nothing with a comparison that starts its line, whatever the value looks like.
+_CHECK_START = r"[-*\s`]*(?:response|summary|vars)\.[^\s(]+ (?:[=!<>]=|[<>]|[a-z_]+) "
+_SENTENCE_START = r"\W*[A-Z][a-z]+,? "
 _FIRST_KEY = r"""[-\s\[{"']*(\w+)["']?\s*(?::|=(?!=))"""
 _STEP_START = r"(?:- )?(?:request|asserts|extract)\s*(?:=\s*[\[{]|:\s*(?:[\[{]|$))"
 _OWN_RESPONSE = r"\s*response\s*=[^=]|.*\bas response\b"
 
 
 def is_code(line: str) -> bool:
-    """Tell whether the line has punctuation that programs have and checks don't."""
-    return _is_statement(line) or re.search(_CODE, re.sub(_STRING, '""', line)) is not None
+    """Tell whether the line has punctuation or keywords that programs have, and checks and sentences don't."""
+    if re.match(_CHECK_START, line):
+        return False
+    marks = _PUNCTUATION if re.match(_SENTENCE_START, line) else f"{_PUNCTUATION}|{_KEYWORD}"
+    return _is_statement(line) or re.search(marks, re.sub(_STRING, '""', line)) is not None
 
 
 def _is_statement(line: str) -> bool:
@@ -58,7 +68,8 @@ def refuse_steps(language: str, content: Text, vocabulary: Vocabulary) -> None:
         raise wrong_label(language, "cfg")
     if first_key in STEP_KEYS and (one_typo_from(language, ("yaml", "yml", "json")) or "yaml" in language):
         raise wrong_label(language)
-    if any(map(_is_statement, lines)):
+    # A step's values may look like code, as a GraphQL query does, but no program starts with a key and a colon.
+    if any(map(_is_statement, lines)) and not (first_key in STEP_KEYS and re.match(r"[- ]*\w+:(?!=)", lines[0])):
         return
     for line in lines:
         goes_on_with_step = first_key in STEP_KEYS and would_run(line, vocabulary)
@@ -70,10 +81,11 @@ def refuse_steps(language: str, content: Text, vocabulary: Vocabulary) -> None:
 
 def comparable_lines(content: Text) -> list[int]:
     """Return the indexes of the lines that may state a comparison."""
-    indexes = [index for index, line in enumerate(content.lines) if not _is_set_aside(line) and not is_code(line)]
-    if any(map(_is_statement, content.lines)):
+    lines = content.lines
+    indexes = [index for index, line in enumerate(lines) if not _is_set_aside(line) and not is_code(line)]
+    if any(map(is_code, lines)):
         # In a program, these are its own assertions and the parts of longer statements.
-        return [index for index in indexes if not re.match(r"\s|assert\b", content.lines[index])]
+        return [index for index in indexes if not re.match(r"\s++(?!- )|assert\b", lines[index])]
     return indexes
 
 

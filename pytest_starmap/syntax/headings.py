@@ -34,9 +34,10 @@ def refuse_heading(level: int, title: str, lines: Lines, index: int, vocabulary:
     text = plain(title)
     if section_of(f"{text}:") == "template_vars" and re.fullmatch(BINDING, plain(below)):
         raise Fault(f"`{text}` lacks its colon, so the bullets would set nothing", f"write `{text}:`, without the `#`s")
-    keyed = re.match(r"""(\w+)(?:: | ?= ?)(?:["'{\[]|\d+$|true$|false$)""", text)
+    keyed = re.match(r"""(\w+)(?:: | ?= ?)(?:["'{\[]|\d+\b|true$|false$)""", text)
     sets_step_key = keyed is not None and keyed[1] in STEP_KEYS and keyed[1] != "name"
-    if level > 1 and (sets_step_key or would_run(title, vocabulary) or joins_sentences(text)):
+    is_only_path = re.fullmatch(r"[\w.*-]+", text, re.ASCII) is not None
+    if level > 1 and not is_only_path and (sets_step_key or would_run(title, vocabulary) or joins_sentences(text)):
         raise step_in_heading()
 
 

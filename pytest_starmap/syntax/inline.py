@@ -22,15 +22,16 @@ _MARKUP = (
 _DEEPEST_EMPHASIS = 5
 _COMMENT_START = rf"{_CODE}|{_QUOTED}|(?P<start><!--)"
 # Formatters escape these characters, and write the line break of two trailing spaces as a backslash.
-_ESCAPE = rf"(?m){_CODE}|\\\\|\\(?P<escaped>[*_<`\[\]]|$)"
+_ESCAPE = rf"(?m){_CODE}|\\\\|\\(?P<escaped>[*_<`\[\]]|#?$)"
 _PATTERN_WORD = "regex|pattern"
-_ADDRESS = r"<(?:\w+://|[\w.+-]+@)[^\s<>]+>"
+# The brackets are the author's in a Link header and after a name, as in `Ada <ada@example.com>`.
+_BRACKETED_ADDRESS = r"<(?:\w+://|www\.)[^\s<>]+>(?!;)|(?:[^\w\s\"']|[a-z]_[a-z]+|contains)[\s\"']*<[\w.+-]+@[^\s<>]+>"
 # What formatters make of text that they took for Markdown, where what was written can't be told for sure.
 _REWRITTEN = {
     r"\._[.|\s]|\[_\]": "a Markdown formatter seems to have turned a `*` into `_`",
-    rf"""(?m)(?:(?:==|contains) +|(?:!=|not_\w+) +["'\[]*){_ADDRESS}["'\]]*$""": (
-        "a Markdown formatter seems to have put `<` and `>` round this address"
-    ),
+    r"\w\.\*\*\w+\*\*": "a Markdown formatter seems to have turned `__` into `**`",
+    r"""regex (?!["'])\S*\\\\[dws]""": "a Markdown formatter seems to have doubled the backslashes",
+    _BRACKETED_ADDRESS: "a Markdown formatter seems to have put `<` and `>` round this address",
 }
 
 

@@ -20,8 +20,9 @@ _STEP_INSIDE = (
     r"""\b(?:request|asserts|^Asserts|extract|^Extract|template_vars)["']?\s*(?:\+?=|[:：])\s*"""
     r"(?:(?!\{\{|\[[^\]]*\]\()[\[{]|url: )|\buse: \S*::|\bsleep(?::| =) [\d.]+$"
 )
+_TOLD_EXTRACT = r".*(?:[Ee]xtract|提取) ?[\w-]+ ?="
 _EXTRACT = (
-    r"(?:(?:\w+\s+)?[\w-]+\s*[=:]|.*(?:[Ee]xtract|提取) ?[\w-]+ ?=|(?:Extract|提取).*)"
+    rf"(?:{_TOLD_EXTRACT}|(?:\w+\s+)?[\w-]+\s*=|(?!path)[a-z][\w-]*:|(?:Extract|提取)[ :：]*[!-~]*)"
     r"\s*(?:response|items|summary)\.\S+"
 )
 _STRAY_MARKER = r"\s*(?:(?:``|~~|''')\s*(?:ya?ml|json|cfg)?|`(?:ya?ml|json|cfg)|<<<|>>>)\s*| {1,3}-{3,}\s*"
@@ -49,14 +50,15 @@ def refuse_lookalike(line: str, plain: str, following: str, vocabulary: Vocabula
     if match := re.fullmatch(_KEYED, content):
         _refuse_key(match, line.startswith(content), opens_block, vocabulary)
     # Markdown makes the line below a table one of its rows.
-    if holds_step(plain) or (line.startswith("|") and holds_step(line.split("|")[1].strip())):
+    first_cell = line.split("|")[1].strip() if line.startswith("|") else ""
+    if holds_step(plain) or holds_step(first_cell):
         fix = f"put the step in a yaml fence, or start a line with its key, without markup; {AS_PROSE}"
         raise Fault("this looks like part of a step, but no step starts here", fix)
     if ((match := re.fullmatch(_LACKS_SIGN, content)) and match[1] in STEP_KEYS) or (
         content in _MAIN_KEYS and opens_block
     ):
         raise Fault("the step key lacks its `:` or `=`", f"add it; {AS_PROSE}")
-    if re.fullmatch(_EXTRACT, plain) and not plain.startswith("path"):
+    if re.fullmatch(_EXTRACT, plain) or re.match(_TOLD_EXTRACT, first_cell):
         raise Fault("this looks like an extract, but is not in one", f"write `Extract alias = path`; {AS_PROSE}")
 
 

@@ -11,8 +11,10 @@ _ACCEPTANCE = r"""(?ix)
     [\W_]*+ (?: [\d.一二三四五六七八九十]+ [、)）]? \s* )?       # decoration, and a section number
     (?: 验收要求 | 逐项验收 | 整体验收 | 通过标准 | Acceptance (?:\ criteria)? ) (?:如下)?
     (?: \s* [(（] [^()（）]* [)）] )? [\]*_]*                    # a remark in brackets
-    (?: (?: 】?\s*[:：] | 】 | (?P<space>(?<![a-z])\s) ) [*_\s]* (?P<statement>.*) )?
+    (?: (?: 】?\s*[:：] | 】 | \ [-–—]\  | (?P<space>(?<![a-z])\s) ) [*_\s]* (?P<statement>.*)
+      | \s* \{\#[\w-]+\} | [^\w.。,，;；]+ )?                      # or else an anchor, or decoration
     """
+_EMPHASIS_TAG = r"</?(?:h[1-6]|b|strong|summary)>"
 # A label such as `Acceptance:` ranks below all headings.
 LABEL_LEVEL = 7
 
@@ -28,7 +30,7 @@ class ProseLine(NamedTuple):
 
 def after_acceptance_label(text: str, is_heading: bool = False) -> str | None:
     """Return what follows a label such as `Acceptance:`, or None if the text doesn't start with one."""
-    match = re.fullmatch(_ACCEPTANCE, text)
+    match = re.fullmatch(_ACCEPTANCE, re.sub(_EMPHASIS_TAG, "", text))
     # A sentence may start with the same words, as in 通过标准 HTTP 接口, so only a heading can do without the colon.
     if not match or (match["space"] and not is_heading):
         return None

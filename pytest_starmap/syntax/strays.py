@@ -9,28 +9,34 @@ from collections.abc import Collection
 from ..checks.shapes import ROOTS
 from ..errors import Fault, one_typo_from
 from ..model import Vocabulary
-from .comparisons import LITERAL, MARKS, OPERATOR, SUBJECT, SYMBOL, compares
+from .comparisons import LITERAL, MARKS, OPERATOR, SUBJECT, SYMBOL, UNMISTAKABLE_WORD, compares
 from .foreign import wrong_label
 from .headings import step_in_heading
 from .inline import AS_PROSE, is_bullet, without_bullet
 from .parsing import Parsing
 
 # What other tools call the parts of a result.
-_FOREIGN_ROOTS = ("$", "r", "res", "resp", "result", "body", "json", "data")
+_FOREIGN_ROOTS = ("$", "r", "res", "resp", "rsp", "reply", "result", "body", "json", "data")
 _FOREIGN_NAMES = ("status", "status_code", "body_text", "body_json")
 # Checks as Python spells them: `404 == response.status`, `"a" in response.body_text` and `not response.ok`.
 _REVERSED = (
     r"""(?:["'\d]|true|false|null)\s*(?:[=!<>]=|\s[<>])\s*(?:response|summary)\.\w"""
     r"""|(?:["'] (?:not )?in|^(?:assert )?not) (?:response|summary)\.\S+$"""
 )
-_VERBS = "(?:assert|check|verify|expect|ensure|confirm)s?(?: that)?\\b|断言|验证|检查|确认|校验"
+_VERBS = "(?:assert|check|verify|expect|ensure|confirm|make sure)s?(?: that)?\\b|断言|验证|检查|确认|校验"
 _VERB = rf"(?i)[#\s`*_]*(?:{_VERBS})?[\s`*_:：]*"
+_AFTER_VERB = rf"(?i)(?:{_VERBS})[\s`*:：]*$"
+_FILE_ENDING = r"\.(?:json|csv|ya?ml|xml|txt|log|md)"
 _ASSERTED = r"(?i)(?:assert\b|断言).*(?:[=!<>]=|\s[<>]\s)"
 _ASSERT_MAPPING = r"""(?:^|[{,])\s*["']?path["']?\s*:\s*["']?(?:response|summary|items)\."""
-_DETERMINER = r"(?i)\b(?:the|an?|this|that|each|every|its|your|no) $"
-# HTML tags, link targets and URLs.
-_DECORATION = r"</?[A-Za-z][\w-]*(?:\s*/?>|\s(?=[\w-]+=))|\]\([^()\s]*\)|\b(?!xpath)\w+://[!-_a-~]+"
-_LONGEST_VALUE = 500  # characters; reading no further keeps the search linear
+_DETERMINER = r"(?i)\b(?:(?:the|an?|its|y?our)(?: \w+)?|this|that|each|every|no) $"
+_DECORATION = (
+    r"</?[A-Za-z][\w-]*(?:\s*/?>|\s(?=[\w-]+=))"  # an HTML tag
+    r"|\]\([^()\s]*\)|\]\[[A-Za-z][\w -]*\]"  # the target of a link
+    r"|(?:\b(?!xpath)\w+://|(?<![^\s`])(?:/[\w/{}-]*)?\?\w)[!-_a-~]+"  # a URL, or its query
+)
+# In characters. Reading no further from a subject keeps the search linear.
+_LONGEST_LEAD_IN, _LONGEST_VALUE = 30, 500
 
 
 def refuse_stray_checks(parsing: Parsing) -> None:
@@ -70,7 +76,7 @@ class _ComparisonFinder:
             return Fault("this assert is not in an `asserts` list", f"put it under `asserts:`; {AS_PROSE}")
         start = verb.end() if (verb := re.match(_VERB, text)) else 0
         for subject in self.subjects.finditer(text):
-            if in_code and self._may_be_foreign(subject["root"], subject["tail"]):
+            if in_code and self._may_be_foreign(subject):
                 continue
             if self._is_compared(subject, is_first=subject.start() == start):
                 return self._fault(subject["root"])
@@ -87,7 +93,12 @@ class _ComparisonFinder:
     def _is_compared(self, subject: re.Match[str], is_first: bool) -> bool:
         root, tail, text = subject["root"], subject["tail"], subject.string
         after = text[subject.end() : subject.end() + _LONGEST_VALUE]
-        if not compares(after, True, self.vocabulary):
+        before = text[max(subject.start() - _LONGEST_LEAD_IN, 0) : subject.start()]
+        is_demanded = re.search(_AFTER_VERB, before) is not None
+        if not compares(after.replace("`", "") if is_demanded else after, True, self.vocabulary):
+            return False
+        is_unmistakable = re.match(rf"{MARKS}(?:{SYMBOL}|{UNMISTAKABLE_WORD})", after) is not None
+        if re.fullmatch(_FILE_ENDING, tail) and root != "request" and not (is_unmistakable or is_demanded):
             return False
         if tail and self._starts_path(root, tail):
             return True
@@ -97,21 +108,25 @@ class _ComparisonFinder:
         if is_first and _is_whole_comparison(subject[0], after):
             return True
         is_alias = root in self.aliases or root.startswith("{{")
-        if re.match(rf"{MARKS}(?:{SYMBOL}|[a-z]+_)", after):
-            return is_alias or root.lower() in ("ok", "elapsed_ms", *_FOREIGN_NAMES)
-        is_noun = re.search(_DETERMINER, text[max(subject.start() - 7, 0) : subject.start()]) is not None
+        if is_unmistakable:
+            return is_alias or root.lower() in ("ok", "elapsed_ms", *_FOREIGN_NAMES) or (is_demanded and root in ROOTS)
+        is_noun = not is_demanded and re.search(_DETERMINER, before) is not None
         is_described = re.match(rf"{MARKS}包含[^\x00-\x7f]", after) is not None
-        is_value = is_alias or root == "elapsed_ms" or (is_first and root == "status")
+        is_value = is_alias or root in ("elapsed_ms", "body_text") or (is_first and root == "status")
         return is_value and not is_noun and not is_described
 
     def _starts_path(self, root: str, tail: str) -> bool:
         """Tell whether the root is that of a path, or what people write in its place."""
         known = (*ROOTS, *_FOREIGN_ROOTS, *self.vocabulary.any_response)
-        is_mistyped = one_typo_from(root.lower(), ("response", "summary")) is not None
-        return is_mistyped or root.lower() in known or ".body_json" in tail
+        is_mistyped = len(root) > 2 and one_typo_from(root.lower(), ("response", "summary", "vars")) is not None
+        return is_mistyped or root.lower() in known or re.search(r"\.(?:body_json|response\.)", tail) is not None
 
-    def _may_be_foreign(self, root: str, tail: str) -> bool:
+    def _may_be_foreign(self, subject: re.Match[str]) -> bool:
         """Tell whether another language may mean something of its own by this, as in `response.status_code`."""
+        root, tail = subject["root"], subject["tail"]
+        # A program does nothing with a comparison that starts its line.
+        if subject.start() == 0 and root in ROOTS and root != "response":
+            return False
         if root in self.aliases or root in ("ok", "elapsed_ms", "summary", "vars") or "body_" in root + tail:
             return False
         field = re.split(r"\W", f"{tail}.")[1]
@@ -153,8 +168,8 @@ def _is_whole_comparison(subject: str, after: str) -> bool:
     if match["symbol"] in ("==", "!="):
         return re.fullmatch(rf"{LITERAL}|\S+", rest) is not None
     if match["symbol"]:
-        # This leaves out `Settings > Profile` and `Python >= 3.11`.
-        return not subject[0].isupper() and re.fullmatch(LITERAL, rest) is not None
+        # This leaves out `Settings > Profile`, `Python >= 3.11` and `p95 < 200ms`.
+        return not subject[0].isupper() and re.fullmatch(rf"(?![\d.]+[a-z]){LITERAL}", rest) is not None
     is_code = re.search(r"[._]", subject + match["word"]) is not None or not match["word"].isascii()
     return is_code and re.fullmatch(rf"(?:{LITERAL}|[!-~]*)", rest) is not None
 
