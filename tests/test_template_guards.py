@@ -79,12 +79,12 @@ def test_a_change_never_loses_its_target(starmap, refused, lab, request_fields):
 @pytest.mark.parametrize(
     "request_fields",
     [
-        {"url": "/{{ 'things' }}", "params": {"title": "{{ nil }}"}}, {"url": "/things", "params": {"title": "{{ unset | default(null) }}"}},
+        {"url": "/carts/{{ 7 }}", "params": {"item": "{{ nil }}"}}, {"url": "/{{ 'things' }}", "params": {"title": "{{ nil }}"}}, {"url": "/things", "params": {"title": "{{ unset | default(null) }}"}},
         {"url": "/things", "params": {"force": True, "title": "{{ nil }}"}}, {"url": "/things", "form": {"title": "{{ nil }}"}}, {"url": "{{ env.base_url }}{{ '' }}"},
     ],
     ids=str,
 )  # fmt: skip
-def test_what_may_name_the_target_is_no_option(refused, lab, request_fields):
+def test_no_param_is_taken_for_a_mere_option(refused, lab, request_fields):
     assert "is empty or null" in refused({"method": "DELETE", **request_fields}, template_vars={"nil": None})
     assert lab.seen == []
 
@@ -108,8 +108,6 @@ def test_inherited_params_are_guarded_too(run, lab):
         ({"url": "{{ '/a/' ~ raw(blank) }}", "params": {"q": "{{ raw(blank) }}", "n": "{{ 0 }}", "e": "", "gone": None}}, "/a/?q=&n=0&e="),
         ({"url": "/a/{{ urlencode(odd) }}?q={{ urlencode(odd) }}"}, "/a/x%2Fy%20%25?q=x%2Fy%20%25"), ({"url": "/a/{{ odd | urlencode }}"}, "/a/x/y%20%25"),
         ({"url": "/a/{{ 'b/' ~ urlencode(odd) }}"}, "/a/b/x%2Fy%20%25"), ({"url": "/a?q={{ urlencode({'b': 1}) }}"}, "/a?q=b%3D1"),
-        ({"url": "/users/{{ 7 }}", "params": {"force": "{{ nil }}"}}, "/users/7"), ({"url": "/a/7?reason={{ blank }}"}, "/a/7?reason="),
-        ({"url": "/a", "params": {"id": 7, "force": "{{ nil }}"}}, "/a?id=7"), ({"url": "/a", "params": {"of": "b", "hard": "{{ blank or null }}"}}, "/a?of=b"),
     ],
     ids=str,
 )  # fmt: skip

@@ -18,9 +18,6 @@ CHANGING = ("DELETE", "PUT", "PATCH", "RENAME")
 
 _LOST_SEGMENT = re.compile(rf"(?<=/)(?:{GAP})++(?![^/#.;,])|://[^/]*{GAP}$")
 _LOST_WORD = re.compile(rf"(?<![^\W_])(?:{GAP})++(?![^\W_])")
-_PICKS = re.compile(r"(?:(?<![a-z])(?i:(?:uu)?id|key|name)|Id|ID|Key|Name)s?\b")
-_ENDS_IN_ONE_THING = re.compile(rf"(?:/\d+|/[0-9a-f-]{{36}}|(?:s/[^/]*|/[^/]*{_PICKS.pattern} *)\}}\}})/?$")
-_SPELLS_NULL = re.compile(r"\b(?:null|[nN]one)\b")
 
 
 class Raw(str):
@@ -82,46 +79,31 @@ def joined(values: list[Any]) -> str:
 
 
 def refuse_lost_target(method: str, written: Mapping[str, Any], rendered: Mapping[str, Any]) -> None:
-    """Raise if a template left a path segment or a param of these fields without a value.
-
-    A param that only says how to act, as `force` does, may go if the rest still names the target.
-    """
+    """Raise if a template left a path segment or a param of these fields without a value."""
     consequence = f"so the {method} would act on something else"
-    url = written.get("url")
-    if isinstance(url, Dynamic) and rendered["url"] is None:
+    if isinstance(written.get("url"), Dynamic) and rendered["url"] is None:
         raise Fault(f"`url` is null, {consequence}", "check where the value comes from")
-    params = rendered["params"] if isinstance(rendered.get("params"), dict) else {}
-    kept = [name for name, value in params.items() if not is_empty(value)]
-    names_one_thing = "id" in kept or bool(_ENDS_IN_ONE_THING.search(_source(url).partition("?")[0]))
     for name in ("url", "path"):
-        if isinstance(text := rendered.get(name), Gapped) and _lost_in_url(text.outline, names_one_thing):
+        if isinstance(text := rendered.get(name), Gapped) and _lost_in_url(text.outline):
             cause = f"a value in `{name}` is empty or null, {consequence}: {text.outline.replace(GAP, '<empty>')}"
             raise Fault(cause, "check where the value comes from; put it in raw() to send it anyway")
     for field in ("params", "form") if method == "DELETE" else ("params",):
-        for name, source in _lost_params(field, written.get(field), rendered.get(field)):
-            may_go = names_one_thing or (kept and _SPELLS_NULL.search(source))
-            if not may_go or _PICKS.search(f"{name} {source}"):
-                fix = "check where the value comes from; raw('') sends an empty one, and a plain null leaves one out"
-                raise Fault(f"`{name}` is empty or null, {consequence}", fix)
+        for name in _lost_params(field, written.get(field), rendered.get(field)):
+            fix = "check where the value comes from; raw('') sends an empty one, and a plain null leaves one out"
+            raise Fault(f"`{name}` is empty or null, {consequence}", fix)
 
 
-def _source(written: Any) -> str:
-    """Return a field's text as the starmap has it, with its templates."""
-    return written if isinstance(written, str) else getattr(written, "text", "")
-
-
-def _lost_in_url(outline: str, names_one_thing: bool) -> bool:
+def _lost_in_url(outline: str) -> bool:
     path, _, query = outline.partition("?")
-    lost = [param.partition("=")[0] for param in query.split("&") if _LOST_WORD.search(param)]
-    return bool(_LOST_SEGMENT.search(path)) or any(not names_one_thing or _PICKS.search(name) for name in lost)
+    return bool(_LOST_SEGMENT.search(path) or _LOST_WORD.search(query))
 
 
-def _lost_params(name: str, written: Any, value: Any) -> Iterator[tuple[str, str]]:
-    """Yield the name and the template of each param that was left without a value, or without a word of it."""
+def _lost_params(name: str, written: Any, value: Any) -> Iterator[str]:
+    """Yield the name of each param that was left without a value, or without a word of it."""
     is_templated = isinstance(written, Dynamic)
     if is_templated and not isinstance(value, Raw | Pending):
         if is_empty(value) or (isinstance(value, Gapped) and _LOST_WORD.search(value.outline)):
-            yield name, _source(written)
+            yield name
     if isinstance(value, dict):
         names, values = [f"{name}.{key}" for key in value], list(value.values())
     elif isinstance(value, list):
