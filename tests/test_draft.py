@@ -186,6 +186,8 @@ def test_every_kind_of_prose_runs_afterwards(draft, run, demo_env):
         (PROSE, "request: {url: /a, proxy: 'http://other.invalid:3128'}", "host `other.invalid`"),
         (PROSE, "kind: tcp\nrequest: {host: other.invalid, port: 1, sends: [x]}", "host `other.invalid`"),
         (PROSE, "request: {url: \"{{ b64decode('aHR0cDovL290aGVyLmludmFsaWQv') }}\"}", "host `other.invalid`"),
+        (PROSE, "request: {url: '{{ env.api }}@other.invalid/a'}", "host `other.invalid`"),
+        (PROSE, "request: {url: 'https://{{ env.shop }}.other.invalid/a'}", "host `other.invalid`"),
         ("# name: a\nAsk api.shop.invalid for it.\n", "request: {url: 'http://shop.invalid/'}", "host `shop.invalid`"),
         (PROSE, "request: {url: /a, json: {password: '***'}}", "only hides a secret"),
         (PROSE, lambda: completion("request: {url: /a}", "length"), "cut off"),

@@ -28,6 +28,8 @@ _EXTRACTS = (
 )
 _CONDITION = re.compile(r"(?i)\b(?:if|when|unless|only|otherwise|else)\b|如果|若|否则|仅当")
 _URL_HOST = re.compile(r"(?i)(?:[a-z][\w+.-]*:|^)//(?:[^/?#\s]*@)?(\[[^\]]*\]|[^/:?#\s'\"<>{}`,;)]+)")
+# Text right after a template that gives the host changes it, as in `{{ env.api }}@other.example`.
+_AFTER_TEMPLATED_HOST = re.compile(r"(?:\w+://)?\{\{[^{}]*\}\}(?::\d+)?[@.]([^/:?#\s{]+)")
 _FIELDS_WITH_HOSTS = ("host", "proxy", "base_url", "public_url", "token_url")
 
 
@@ -63,6 +65,8 @@ def host_faults(data: Any, original: Source) -> Iterator[Fault]:
 def _hosts(data: Any) -> Iterator[str]:
     for key, text in _texts(data):
         found = _URL_HOST.findall(text)
+        if key in ("url", "base_url") and (glued := _AFTER_TEMPLATED_HOST.match(text)):
+            found.append(glued[1])
         if key.lower() in _FIELDS_WITH_HOSTS and "//" not in text and not isinstance(text, Pending):
             found = _URL_HOST.findall(f"//{text}")
         yield from (host.lower().strip("[]").rstrip(".") for host in found)
