@@ -204,6 +204,13 @@ def test_each_xdist_worker_overlaps(run, lab, mode):
     assert 3 < lab.most_running <= 6
 
 
+def test_exitfirst_stops_the_other_xdist_workers_too(run, lab):
+    suite = files(2, cfg(loop_suffix=get("out")), **{f"t{n}": slow("t", 0.3) for n in range(100)})
+    suite["0.star.md"] = suite["0.star.md"].replace("delay=0.3", "status=500", 1)
+    result = run(suite, JOBS, "-x", "-p", "xdist", "-n", "2").says("1 failed")
+    assert len(list(result.junit.iter("testcase"))) == lab.paths.count("t") < 100 and lab.paths.count("out") == 2
+
+
 def random_file(dice, name, pace):
     def step(path, failing=0.2):
         delay = pace * dice.choice([0, 0, 1, 3])

@@ -88,6 +88,7 @@ class Controller:
         self.config = config
         self.signals = Signals(self._on_signal)
         self.channels: list[Any] = []  # one to each worker
+        self.failures = 0
         config.add_cleanup(self.signals.release)
         coverage_report(config)  # It gathers the workers' tallies.
 
@@ -113,6 +114,13 @@ class Controller:
         if has_starmaps or self.config.getini("starmap_setup"):
             self.signals.take()
 
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """After -x, xdist lets the other workers finish all that they hold, which is many files if those overlap."""
+        if report.failed:
+            self.failures += 1
+            if self.failures == self.config.getoption("maxfail"):
+                self._stop_workers(f"stopping after {self.failures} failures", is_signal=False)
+
     def _on_signal(self, reason: str, count: int) -> None:
         """Stop the workers, and go on taking their reports while they clean up."""
         if count > 1:
@@ -121,21 +129,21 @@ class Controller:
         distributor: Any = self.config.pluginmanager.getplugin("dsession")
         distributor.shouldstop = distributor.shouldstop or reason
         # By way of its queue, since this thread may be in the middle of writing to a worker.
-        distributor.worker_starmap_stop = lambda: self._stop_workers(reason)
+        distributor.worker_starmap_stop = lambda: self._stop_workers(reason, is_signal=True)
         # Another thread puts it, since a signal handler may run while its own thread holds the queue's lock.
         threading.Thread(target=distributor.queue.put, args=(("starmap_stop", {}),), daemon=True).start()
 
-    def _stop_workers(self, reason: str) -> None:
+    def _stop_workers(self, reason: str, is_signal: bool) -> None:
         for channel in self.channels:
             with contextlib.suppress(OSError):  # that worker has gone
-                channel.send(reason)
+                channel.send((reason, is_signal))
 
 
-def listen_for_stop(config: pytest.Config, on_stop: Callable[[str], None]) -> None:
-    """In a worker: have `on_stop` called, on another thread, when the controller gets a signal."""
+def listen_for_stop(config: pytest.Config, on_stop: Callable[[str, bool], None]) -> None:
+    """In a worker: have `on_stop` called, on another thread, with the reason and whether that is a signal."""
     workerinput: dict[str, Any] = config.workerinput  # type: ignore[attr-defined]
     if channel := workerinput.get("starmap_stop"):
-        channel.setcallback(on_stop)
+        channel.setcallback(lambda message: on_stop(*message))
 
 
 def _interactor(config: pytest.Config) -> Any:

@@ -38,8 +38,11 @@ class Ending:
             if self.ahead:
                 self.ahead.queued = lambda: queued_items(session)
 
-    def _stop_from_controller(self, reason: str) -> None:
-        if not self.driver.signals.send_first(reason.rpartition(" ")[2]):
+    def _stop_from_controller(self, reason: str, is_signal: bool) -> None:
+        if not is_signal:
+            assert self.driver.pytest_session is not None
+            self.driver.pytest_session.shouldstop = reason
+        elif not self.driver.signals.send_first(reason.rpartition(" ")[2]):
             self.driver.stop(reason)
 
     @pytest.hookimpl(tryfirst=True)
