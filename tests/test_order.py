@@ -242,6 +242,7 @@ def test_ctrl_c_in_a_concurrent_batch_cleans_up_and_leaves_whole_reports(run, la
 def test_a_pytest_timeout_cleans_up(run, lab):
     # Without an extract in flight, there is nothing to wait for.
     text = SLOW_BATCH.replace("/undo{{ ids[0] }}", "/undo/item").replace("extract: {ids: response.body_json.path}", "")
-    result = run(text, "-p", "timeout", "--timeout=2", "-k", "slow", "-l", process=True)
+    early = "import aiohttp, httpx, jinja2.sandbox"  # or a loaded machine spends the timeout on them
+    result = run(text, "-p", "timeout", "--timeout=4", "-k", "slow", "-l", conftest=early, process=True)
     result.fails("Timeout", "a.star.md:", "answered 500")
     assert lab.paths[-5:] == CLEANED_UP

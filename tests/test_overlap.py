@@ -160,10 +160,12 @@ def test_exitfirst_still_runs_what_a_serial_run_would_reach(run, lab):
 
 def test_pytest_timeout_counts_each_tasks_own_time(run, lab):
     suite = {
-        "0.star.md": tasks(**{f"fine{n}": slow("fine", 0.5) for n in range(5)}),
-        "1.star.md": tasks(late=fence("suffix", get("undo")) + slow("late", 2.2), next=get("next")),
+        "0.star.md": tasks(**{f"fine{n}": slow("fine", 0.5) for n in range(9)}),
+        "1.star.md": tasks(late=fence("suffix", get("undo")) + slow("late", 4), next=get("next")),
     }
-    result = run(suite, JOBS, "-p", "timeout", "--timeout=1.8", process=True).fails("Timeout", "1 failed, 6 passed")
+    early = "import aiohttp, httpx, jinja2.sandbox"  # or a loaded machine spends the timeout on them
+    result = run(suite, JOBS, "-p", "timeout", "--timeout=3.5", conftest=early, process=True)
+    result.fails("Timeout", "1 failed, 10 passed")
     assert result.verdicts["late"] == "FAILED" and "undo" in lab.paths
 
 
