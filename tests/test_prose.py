@@ -73,6 +73,8 @@ REFUSED = [
     ("Then Response.status == 404", "did you mean `response`?"),
     ('body_json.name == "Green tea"', "did you mean `response.body_json`?"),
     ('And $.name == "Green tea"', "start the path at `response.`"),
+    ("Then rows[0].id == 2", "start the path at `response.`"),
+    ("Then requets.method == POST", "did you mean `request`?"),
     ("And then status == 404", "did you mean `response.status`?"),
     ("total > 100", "`vars.total`"),
     ("We expect that total > 100 by now.", "`vars.total`"),

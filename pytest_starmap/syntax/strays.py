@@ -26,6 +26,8 @@ _REVERSED = (
 _VERBS = "(?:assert|check|verify|expect|ensure|confirm|make sure)s?(?: that)?\\b|断言|验证|检查|确认|校验"
 _VERB = rf"(?i)[#\s`*_]*(?:{_VERBS})?[\s`*_:：]*"
 _AFTER_VERB = rf"(?i)(?:{_VERBS})[\s`*:：]*$"
+# Whatever the root is, only a path goes on like this.
+_PATH_TAIL = r"\.(?:body_json|response\.)|\[\d+\]\.\w"
 _FILE_ENDING = r"\.(?:json|csv|ya?ml|xml|txt|log|md)"
 _ASSERTED = r"(?i)(?:assert\b|断言).*(?:[=!<>]=|\s[<>]\s)"
 _ASSERT_MAPPING = r"""(?:^|[{,])\s*["']?path["']?\s*:\s*["']?(?:response|summary|items)\."""
@@ -118,8 +120,8 @@ class _ComparisonFinder:
     def _starts_path(self, root: str, tail: str) -> bool:
         """Tell whether the root is that of a path, or what people write in its place."""
         known = (*ROOTS, *_FOREIGN_ROOTS, *self.vocabulary.any_response)
-        is_mistyped = len(root) > 2 and one_typo_from(root.lower(), ("response", "summary", "vars")) is not None
-        return is_mistyped or root.lower() in known or re.search(r"\.(?:body_json|response\.)", tail) is not None
+        is_mistyped = len(root) > 2 and one_typo_from(root.lower(), ("response", "request", "summary", "vars")) is not None
+        return is_mistyped or root.lower() in known or re.search(_PATH_TAIL, tail) is not None
 
     def _may_be_foreign(self, subject: re.Match[str]) -> bool:
         """Tell whether another language may mean something of its own by this, as in `response.status_code`."""
