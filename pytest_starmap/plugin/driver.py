@@ -50,6 +50,7 @@ class Driver:
         self.held: HeldOutput | None = None
         self.turn: Turn | None = None
         self.session_values: dict[object, object] = {}  # of the session fixtures that are set up, by definition
+        self.fixture_request: pytest.FixtureRequest | None = None  # of the hook fixture that pytest sets up now
         self.stop_reason = ""
         self.pytest_session: pytest.Session | None = None
         # Users' code may block, so there a signal raises KeyboardInterrupt. Elsewhere it only asks to stop.
@@ -64,8 +65,9 @@ class Driver:
         self.signals.release()
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, object, object]:
+    def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, object, object]:
         if fixturedef.argname in ("starmap_loop", "starmap_round", "starmap_item"):
+            self.fixture_request = request
             return (yield)
         outer, self.is_in_users_code = self.is_in_users_code, True
         try:

@@ -32,6 +32,11 @@ class Entrances:
             pytest.fail("starmap_loop, starmap_round and starmap_item are for starmaps; use `starmap`", pytrace=False)
         return task
 
+    def _request(self) -> pytest.FixtureRequest:
+        """The fixtures don't ask for `request`, since pytest would then define that anew for every task."""
+        assert self.driver.fixture_request is not None
+        return self.driver.fixture_request
+
     @contextlib.contextmanager
     def _failing_at(self, where: Where) -> Iterator[None]:
         try:
@@ -39,8 +44,8 @@ class Entrances:
         except (Fault, Faults) as error:
             self.driver.fail([unrunnable("set-up", where, error)])
 
-    def enter_file(self, request: pytest.FixtureRequest) -> FileRun:
-        task = self._task()
+    def enter_file(self) -> FileRun:
+        task, request = self._task(), self._request()
         file = task.file
         # The file's node ends this fixture, and runs the suffix.
         file.loop_fixture = internals.fixture_definition(task, "starmap_loop"), request
@@ -57,8 +62,8 @@ class Entrances:
         self.driver.complete(file.run.enter)
         return file.run
 
-    def enter_round(self, request: pytest.FixtureRequest, file: FileRun) -> RoundRun:
-        node = self._task().round
+    def enter_round(self, file: FileRun) -> RoundRun:
+        node, request = self._task().round, self._request()
         if node.run is None or node.run.enter.is_reported:
             with self._failing_at(Where(node.file.document.source, 1)):
                 node.run = self.runs.round(node, file, fixtures_of(request))
@@ -87,16 +92,15 @@ def stage_fixtures(entrances: Entrances) -> ModuleType:
     """Return a plugin with the three fixtures."""
 
     @pytest.fixture(scope="session")
-    def starmap_loop(request: pytest.FixtureRequest, starmap_env: dict[str, Any]) -> FileRun:
+    def starmap_loop(starmap_env: dict[str, Any]) -> FileRun:
         """Runs a starmap's loop_prefix, and its loop_suffix as soon as that file's last task ends."""
-        return entrances.enter_file(request)
+        return entrances.enter_file()
 
     @pytest.fixture(scope="class")
-    def starmap_round(request: pytest.FixtureRequest, starmap_loop: FileRun) -> RoundRun:
+    def starmap_round(starmap_loop: FileRun) -> RoundRun:
         """Runs round_prefix and round_suffix around each round of a starmap."""
-        return entrances.enter_round(request, starmap_loop)
+        return entrances.enter_round(starmap_loop)
 
-    # It does not ask for `request`, which pytest would build anew for every task.
     @pytest.fixture
     def starmap_item() -> TaskRun:
         """Runs item_prefix and item_suffix around each task."""

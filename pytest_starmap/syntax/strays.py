@@ -120,7 +120,9 @@ class _ComparisonFinder:
     def _starts_path(self, root: str, tail: str) -> bool:
         """Tell whether the root is that of a path, or what people write in its place."""
         known = (*ROOTS, *_FOREIGN_ROOTS, *self.vocabulary.any_response)
-        is_mistyped = len(root) > 2 and one_typo_from(root.lower(), ("response", "request", "summary", "vars")) is not None
+        is_mistyped = (
+            len(root) > 2 and one_typo_from(root.lower(), ("response", "request", "summary", "vars")) is not None
+        )
         return is_mistyped or root.lower() in known or re.search(_PATH_TAIL, tail) is not None
 
     def _may_be_foreign(self, subject: re.Match[str]) -> bool:
