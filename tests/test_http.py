@@ -275,6 +275,22 @@ def test_connections_are_pooled_and_one_closed_while_idle_causes_no_failure(star
     assert 5 <= len(served) < 10
 
 
+@pytest.mark.parametrize("secure", [False, True], ids=["plain", "tls"])
+def test_a_connection_closed_while_the_loop_is_busy_is_not_reused(run, background, authority, secure):
+    async def handler(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(OK)
+        await asyncio.sleep(0.1)
+        writer.transport.abort()
+
+    port = background.serve(handler, authority.server_context if secure else None)
+    post = f"- request: {{url: 'http{'s' * secure}://127.0.0.1:{port}', method: POST, verify: false}}\n"
+    conftest = (
+        "import time, pytest\n@pytest.fixture\ndef busy():\n    async def block(): time.sleep(0.5)\n    return block"
+    )
+    run(f"```yaml\n{post}- call: busy\n{post}```", conftest=conftest).passes()
+
+
 def test_a_server_that_hangs_up_after_an_error_loses_no_request(starmap, speak):
     url = f"http://127.0.0.1:{speak(None, OK.replace(b'200 OK', b'403 No'), None)}"
     for _ in range(2):

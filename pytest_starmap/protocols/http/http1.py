@@ -17,6 +17,7 @@ from multidict import CIMultiDict
 from ..base import BrokeOff
 from ..net import broken_by_server, hush
 from . import head
+from .connectors import WaryConnector, socks_connector
 from .hops import KEEP_ALIVE, Hop, HopAnswer
 from .proxies import ProxyAddress, proxy_failure
 
@@ -44,11 +45,11 @@ class Http1Pool:
             import aiohttp_socks
 
             url = proxy.url.replace("socks5h:", "socks5:", 1)
-            connector = aiohttp_socks.ProxyConnector.from_url(url, rdns=proxy.scheme == "socks5h", **options)
+            connector = socks_connector(url, rdns=proxy.scheme == "socks5h", **options)
             self.socks_errors = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError)
             proxy = None
         else:
-            connector = aiohttp.TCPConnector(**options)
+            connector = WaryConnector(**options)
         self.session = aiohttp.ClientSession(
             connector=connector,
             request_class=_PatientRequest,
