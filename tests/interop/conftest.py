@@ -27,8 +27,8 @@ def start_nginx(folder, authority):
         location /events { default_type text/event-stream; return 200 'data: a\\n\\ndata: b\\n\\n'; }
     """
     servers = f"""
-        server {{ listen 127.0.0.1:{ports["plain"]}; keepalive_timeout 100ms; {routes} }}
-        server {{ listen 127.0.0.1:{ports["tls"]} ssl http2; keepalive_timeout 100ms; {tls} {routes} }}
+        server {{ listen 127.0.0.1:{ports["plain"]}; keepalive_timeout 500ms; {routes} }}
+        server {{ listen 127.0.0.1:{ports["tls"]} ssl http2; keepalive_timeout 500ms; {tls} {routes} }}
         server {{ listen 127.0.0.1:{ports["mutual"]} ssl http2; {tls} ssl_client_certificate {authority.ca_file}; ssl_verify_client on; {routes} }}
     """
     return nginx(folder, servers, ports["mutual"]), {"nginx": ports, "client_cert": str(folder / "client.pem")}
