@@ -55,7 +55,11 @@ def daemon(name, arguments, port, ready_path=None, **options):
     finally:
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGTERM)
-        process.wait()
+        try:
+            process.wait(5)
+        except subprocess.TimeoutExpired:  # Gitea now and then hangs in its shutdown
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
 
 
 def nginx(folder, servers, port):
